@@ -1,0 +1,35 @@
+"""The intermediate representation: what a model is, what it means, and how it is saved."""
+
+from treegen.model.feature import INTEGER_TYPES, UNKNOWN, Feature, FeatureType, Label
+from treegen.model.floats import above, at_most, below, shortest
+from treegen.model.model import Link, Model
+from treegen.model.rows import Rows, as_frame, column_names
+from treegen.model.saved import dumps, load
+from treegen.model.tree import Leaf, Node, Split, Switch, Threshold, Tree
+from treegen.model.validation import validate
+
+__all__ = [
+    "INTEGER_TYPES",
+    "UNKNOWN",
+    "Feature",
+    "FeatureType",
+    "Label",
+    "Leaf",
+    "Link",
+    "Model",
+    "Node",
+    "Rows",
+    "Split",
+    "Switch",
+    "Threshold",
+    "Tree",
+    "above",
+    "as_frame",
+    "at_most",
+    "below",
+    "column_names",
+    "dumps",
+    "load",
+    "shortest",
+    "validate",
+]

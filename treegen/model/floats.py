@@ -1,0 +1,34 @@
+"""Exact steps among float32 values, which the model holds as Python floats."""
+
+import math
+
+import numpy as np
+
+
+def nearest(value: float) -> float:
+    """Round to float32. A value past its range becomes infinite."""
+    if abs(value) >= 2.0**128 - 2.0**103:
+        return math.copysign(math.inf, value)
+    return float(np.float32(value))
+
+
+def at_most(threshold: float) -> float:
+    """Return the float32 limit that splits float32 inputs as `x <= threshold` does."""
+    rounded = nearest(threshold)
+    return rounded if rounded <= threshold else below(rounded)
+
+
+def below(value: float) -> float:
+    """Return the float32 just below this one."""
+    return -above(-value)
+
+
+def above(value: float) -> float:
+    """Return the float32 just above this one."""
+    with np.errstate(over="ignore", under="ignore"):
+        return float(np.nextafter(np.float32(value), np.float32(math.inf)))
+
+
+def shortest(value: float) -> float:
+    """Return the float with the fewest decimal digits that rounds to this float32."""
+    return float(str(np.float32(value)))

@@ -1,0 +1,79 @@
+"""A model as versioned JSON. docs/model-format.md describes it."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+import msgspec
+
+from treegen.errors import InputError
+from treegen.files import SIGNATURE, write_files
+from treegen.limits import require_within
+from treegen.model.floats import nearest, shortest
+from treegen.model.model import Model
+from treegen.model.tree import Node, Threshold
+from treegen.model.validation import validate
+
+FORMAT_VERSION = 1
+_INFINITY = 1e39  # JSON has none, but this rounds to it in float32
+
+
+class _Header(msgspec.Struct):
+    about: str
+    format_version: int
+
+
+class _Document(_Header, forbid_unknown_fields=True):
+    model: Model
+
+
+def dumps(model: Model) -> str:
+    document = _Document(f"A model {SIGNATURE}", FORMAT_VERSION, _with_limits(model, _as_written))
+    return msgspec.json.encode(document).decode() + "\n"
+
+
+def save(model: Model, path: str | PathLike[str]) -> None:
+    write_files({Path(path): dumps(model)})
+
+
+def load(path: str | PathLike[str]) -> Model:
+    """Open a model that treegen saved, and check all of it."""
+    try:
+        require_within("bytes in a model file", Path(path).stat().st_size, str(path), "Use a smaller model.")
+        text = Path(path).read_text(encoding="utf-8-sig")
+        version = msgspec.json.decode(text, type=_Header).format_version
+        if version != FORMAT_VERSION:
+            raise InputError(
+                f"{path} is in model format {version}, and this release reads {FORMAT_VERSION}. "
+                "Upgrade treegen."
+            )
+        model = _with_limits(msgspec.json.decode(text, type=_Document).model, nearest)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is damaged, or is not a treegen model: {error}. Save it again.") from error
+    try:
+        return validate(model)
+    except InputError as error:
+        raise InputError(f"Cannot use {path}. {error} Save it again from its source.") from error
+
+
+def _as_written(limit: float) -> float:
+    return math.copysign(_INFINITY, limit) if math.isinf(limit) else shortest(limit)
+
+
+def _with_limits(model: Model, convert: Callable[[float], float]) -> Model:
+    """Convert every limit, but for an integer feature's whole ones, which float32 may not hold."""
+    integers = {index for index, feature in enumerate(model.features) if feature.type != "float32"}
+
+    def converted(node: Node) -> Node:
+        if not isinstance(node, Threshold):
+            return node
+        if node.feature in integers and abs(node.limit) < _INFINITY and node.limit % 1 == 0:
+            return node
+        return Threshold(node.feature, convert(node.limit), node.missing_left)
+
+    trees = (replace(tree, nodes=tuple(map(converted, tree.nodes))) for tree in model.trees)
+    return replace(model, trees=tuple(trees))

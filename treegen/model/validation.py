@@ -1,0 +1,96 @@
+"""The invariants that every later stage relies on."""
+
+import math
+from collections.abc import Iterator
+
+from treegen.errors import InputError
+from treegen.limits import require_within
+from treegen.model.feature import Feature
+from treegen.model.floats import nearest
+from treegen.model.model import Model
+from treegen.model.tree import Leaf, Node, Switch, Tree
+
+_LARGEST_VALUE = 3.4e38  # answers are float32
+
+
+def validate(model: Model) -> Model:
+    """Return the model, or raise InputError for the first thing that is wrong with it."""
+    require_within("columns", len(model.features), "The model", "Train on fewer columns.")
+    require_within("classes", len(model.base), "The model", "Merge classes, or treat the label as a number.")
+    require_within("nodes", model.node_count, "The model", "Train fewer or smaller trees.")
+    for fault in _model_faults(model):
+        raise InputError(f"The model is not valid: {fault}.")
+    return model
+
+
+def _model_faults(model: Model) -> Iterator[str]:
+    if not (model.features and model.trees and model.base):
+        yield "it needs at least one feature, one tree and one score"
+    if not _are_ordinary((*model.base, model.divisor, model.link_scale, model.cutoff)):
+        yield "its base, divisor, link scale and cutoff must be finite float32 numbers"
+    if model.divisor < 1 / _LARGEST_VALUE or model.link_scale == 0:
+        yield "its divisor must be positive and its link scale not zero"
+    if model.is_classifier and len(model.classes) != len(model.base) and not model.uses_cutoff:
+        yield f"it has {len(model.classes)} classes and {len(model.base)} scores"
+    if len(set(model.classes)) < len(model.classes):
+        yield "two classes have the same label"
+    if len({feature.name for feature in model.features}) < len(model.features):
+        yield "two features have the same name"
+    for feature in model.features:
+        yield from (f"feature {feature.name!r} {fault}" for fault in _feature_faults(feature))
+    for number, tree in enumerate(model.trees):
+        yield from (f"tree {number} {fault}" for fault in _tree_faults(tree, model))
+
+
+def _feature_faults(feature: Feature) -> Iterator[str]:
+    require_within("categories", len(feature.categories), f"Column {feature.name!r}", "Leave it out.")
+    if len(set(feature.categories)) < len(feature.categories):
+        yield "lists a category twice"
+    if not feature.is_category and feature.categories:
+        yield "is a number, yet lists categories"
+    if any(isinstance(label, float) and not math.isfinite(label) for label in feature.categories):
+        yield "has a category that is not a finite number"
+    if feature.missing:
+        low, high = feature.missing
+        if not _are_ordinary(feature.missing) or not nearest(low) == low <= high == nearest(high):
+            yield "needs two finite float32 numbers, in order, as its range of missing values"
+        if feature.type in ("category", "int32", "uint32"):
+            yield f"cannot have a range of missing values, being of type {feature.type}"
+
+
+def _tree_faults(tree: Tree, model: Model) -> Iterator[str]:
+    width = len(tree.leaves[0].values) if tree.leaves else 0
+    open_places = 1
+    for position, node in enumerate(tree.nodes):
+        if not open_places:
+            yield "goes on after its last leaf"
+        if fault := _node_fault(node, model, width):
+            yield f"has, at node {position}, {fault}"
+        open_places += node.arity - 1
+    if open_places:
+        yield "ends before its last leaf"
+    if not 0 <= tree.first_score < tree.first_score + width <= len(model.base):
+        yield "adds to scores that the model does not have"
+
+
+def _node_fault(node: Node, model: Model, width: int) -> str | None:
+    if isinstance(node, Leaf):
+        if len(node.values) != width:
+            return "a leaf of another length than the first"
+        sound = _are_ordinary(node.values) and 0 <= node.weight <= _LARGEST_VALUE
+        return None if sound else "a value or weight that is out of range"
+    if not 0 <= node.feature < len(model.features):
+        return f"a split on feature {node.feature}, which does not exist"
+    feature = model.features[node.feature]
+    if isinstance(node, Switch) != feature.is_category:
+        return f"the wrong kind of split for {feature.name!r}"
+    if isinstance(node, Switch):
+        children = sorted(set(node.routes))
+        sound = len(node.routes) == feature.code_count and children == list(range(max(2, len(children))))
+        return None if sound else f"routes that do not match the categories of {feature.name!r}"
+    sound = nearest(node.limit) == node.limit or (feature.type != "float32" and node.limit % 1 == 0)
+    return None if sound else "a limit that is not a float32 value"
+
+
+def _are_ordinary(values: tuple[float, ...]) -> bool:
+    return sum(map(abs, values)) <= _LARGEST_VALUE  # False for NaN too
