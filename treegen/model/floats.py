@@ -1,6 +1,7 @@
 """Exact steps among float32 values, which the model holds as Python floats."""
 
 import math
+import struct
 
 import numpy as np
 
@@ -32,3 +33,19 @@ def above(value: float) -> float:
 def shortest(value: float) -> float:
     """Return the float with the fewest decimal digits that rounds to this float32."""
     return float(str(np.float32(value)))
+
+
+def bits(value: float) -> int:
+    """Return the bit pattern of this float32."""
+    return int.from_bytes(struct.pack("<f", value), "little")
+
+
+def rank(value: float) -> int:
+    """Number the float32 values in order, so that neighbours differ by one and both zeros are 0."""
+    pattern = bits(value)
+    return pattern if pattern < 2**31 else 2**31 - pattern
+
+
+def from_rank(place: int) -> float:
+    (magnitude,) = struct.unpack("<f", abs(place).to_bytes(4, "little"))
+    return math.copysign(magnitude, place)

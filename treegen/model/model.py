@@ -1,11 +1,13 @@
 """A model and its meaning: `scores = (base + a leaf of each tree) / divisor`, then a link or a decision."""
 
-from dataclasses import dataclass, field
+import zlib
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
+from msgspec import msgpack
 from numpy.typing import NDArray
 
 from treegen.errors import InputError
@@ -66,6 +68,12 @@ class Model:
     @cached_property
     def used_features(self) -> tuple[int, ...]:
         return tuple(sorted({split.feature for tree in self.trees for split in tree.splits}))
+
+    @cached_property
+    def fingerprint(self) -> int:
+        """A 32-bit checksum, which saving and loading keep."""
+        packed = msgpack.encode(replace(self, reading={}))
+        return zlib.crc32(msgpack.encode(msgpack.decode(packed, type=Model)))  # decoding makes 1 and 1.0 one
 
     def predict(self, data: Any) -> NDArray[Any]:
         """Return each row's label or value."""

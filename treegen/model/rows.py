@@ -56,6 +56,15 @@ def encode(data: Any, features: Sequence[Feature], named: bool) -> Rows:
     return rows
 
 
+def blank_missing(rows: Rows, features: Sequence[Feature]) -> Rows:
+    """Return a copy that has NaN for every number that means "missing"."""
+    rows = rows.copy()
+    for column, feature in zip(rows.T, features, strict=True):
+        if feature.missing:
+            column[(column >= feature.missing[0]) & (column <= feature.missing[1])] = np.nan
+    return rows
+
+
 def _codes(column: "pd.Series[Any]", feature: Feature) -> NDArray[np.intp]:
     codes = {label: code for code, label in enumerate(feature.categories, start=1)}
     places, distinct = pd.factorize(column)  # a missing cell gets place -1

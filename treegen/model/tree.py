@@ -7,6 +7,7 @@ slice, and no file can describe a cycle.
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import fmean
 from typing import TypeAlias, TypeVar
 
 from msgspec import Struct
@@ -108,6 +109,12 @@ class Tree:
             for child in children:
                 depths[child] = depths[position] + 1
         return depths
+
+    @cached_property
+    def mean_depth(self) -> float:
+        """The number of splits that a training row meets; without weights, that a leaf lies under."""
+        depths = [depth for depth, children in zip(self.depths, self.children, strict=True) if not children]
+        return fmean(depths, [leaf.weight for leaf in self.leaves] if self.weights[0] else None)
 
     @cached_property
     def leaves(self) -> Sequence[Leaf]:

@@ -30,6 +30,8 @@ def _model_faults(model: Model) -> Iterator[str]:
         yield "its base, divisor, link scale and cutoff must be finite float32 numbers"
     if model.divisor < 1 / _LARGEST_VALUE or model.link_scale == 0:
         yield "its divisor must be positive and its link scale not zero"
+    if model.link == "softmax" and (model.link_scale < 0 or len(model.base) < 2):
+        yield "a softmax needs two scores or more, and a positive scale"
     if model.is_classifier and len(model.classes) != len(model.base) and not model.uses_cutoff:
         yield f"it has {len(model.classes)} classes and {len(model.base)} scores"
     if len(set(model.classes)) < len(model.classes):

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treegen.model.feature import Feature
-from treegen.model.rows import Rows
+from treegen.model.rows import Rows, blank_missing
 from treegen.model.tree import Switch, Threshold, Tree
 
 _WALKS_AT_ONCE = 2**16  # small enough to stay in the processor's cache
@@ -16,7 +16,7 @@ class Walker:
     """Trees as flat arrays, so that one NumPy step moves every row down one level of every tree."""
 
     def __init__(self, trees: Sequence[Tree], features: Sequence[Feature]) -> None:
-        self._missing = [(index, f.missing) for index, f in enumerate(features) if f.missing]
+        self._features = features
         self._roots = np.cumsum([0, *(len(tree.nodes) for tree in trees)])[:-1]
         records: list[tuple[int, float, bool, bool, int]] = []
         exits: list[int] = []
@@ -39,12 +39,10 @@ class Walker:
         found = np.empty((len(rows), len(self._roots)), dtype=np.intp)
         step = max(1, _WALKS_AT_ONCE // len(self._roots))
         for start in range(0, len(rows), step):
-            found[start : start + step] = self._walk(rows[start : start + step].copy())
+            found[start : start + step] = self._walk(blank_missing(rows[start : start + step], self._features))
         return found
 
     def _walk(self, rows: Rows) -> NDArray[np.intp]:
-        for index, (low, high) in self._missing:
-            rows[(rows[:, index] >= low) & (rows[:, index] <= high), index] = np.nan
         cells, has_nan, has_switch = rows.ravel(), np.isnan(rows).any(), self._is_switch.any()
         ends = np.tile(self._roots, len(rows))
         walks = np.flatnonzero(self._feature[ends] >= 0)

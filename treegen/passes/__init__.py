@@ -1,0 +1,25 @@
+"""Rewrites that make a model cheaper to run and change none of its answers."""
+
+from treegen.passes.ordering import decisive_first, reweigh
+from treegen.passes.region import Region, Span, divide, limit_rank, whole_span
+from treegen.passes.shortcut import UNDECIDED, find_shortcut
+from treegen.passes.simplify import drop_decided, merge_equal, relabel, simplify
+from treegen.passes.sums import Sums, integer_sums
+
+__all__ = [
+    "UNDECIDED",
+    "Region",
+    "Span",
+    "Sums",
+    "decisive_first",
+    "divide",
+    "drop_decided",
+    "find_shortcut",
+    "integer_sums",
+    "limit_rank",
+    "merge_equal",
+    "relabel",
+    "reweigh",
+    "simplify",
+    "whole_span",
+]
