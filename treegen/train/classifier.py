@@ -1,0 +1,271 @@
+"""ID3 as a scikit-learn estimator."""
+
+import warnings
+from collections.abc import Collection, Mapping
+from numbers import Integral, Real
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from pandas.api.types import infer_dtype
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import (
+    _check_sample_weight,
+    check_array,
+    check_consistent_length,
+    check_is_fitted,
+    column_or_1d,
+    validate_data,
+)
+
+from treegen.errors import InputError
+from treegen.limits import require_within
+from treegen.model import Model, as_frame, column_names
+from treegen.model.rows import encode
+from treegen.train.columns import plain, typed
+from treegen.train.importances import importances
+from treegen.train.grower import Criterion, Growth, Progress, grow
+from treegen.train.pruning import limit_leaves, prune
+from treegen.train.samples import Floats, Indexes, Samples
+from treegen.train.sapling import Sapling
+
+
+class ID3Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A decision tree for tables as they come, with text columns and missing values.
+
+    `ID3Classifier(criterion="gain", prune=False)` is textbook ID3.
+
+    Parameters
+    ----------
+    criterion : "gain_ratio" or "gain"
+        How columns compete for a node. Plain gain favours columns with many values.
+    prune : bool
+        Guard against overfitting: group categories, charge splits for their choices, and cut the tree back.
+    confidence : float
+        Lower values prune more.
+    max_depth, max_leaves : int or None
+        The most splits on a path, and the most leaves in the tree.
+    min_samples_leaf : int or None
+        The fewest rows in a leaf that has any. A row counts as its `sample_weight`.
+    class_weight : "balanced", dict or None
+        How much an error on each class matters.
+    cuts : "auto", "cheap" or "middle"
+        Where a limit lies between two values. "auto" is "cheap" with pruning, and "middle" without.
+    categorical : "all", or column names or positions
+        Numeric columns to treat as categories.
+    keep : "all", or column names or positions
+        Columns to use although they look like row numbers, IDs or timestamps.
+
+    Attributes
+    ----------
+    model_ : treegen.Model
+        The fitted tree. All predictions go through it.
+    left_out_ : dict
+        The columns that were left out, each with the reason.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        "criterion": [StrOptions({"gain", "gain_ratio"})],
+        "prune": ["boolean"],
+        "confidence": [Interval(Real, 0, 0.5, closed="right")],
+        "max_depth": [Interval(Integral, 1, None, closed="left"), None],
+        "max_leaves": [Interval(Integral, 1, None, closed="left"), None],
+        "min_samples_leaf": [Interval(Integral, 1, None, closed="left"), None],
+        "class_weight": [dict, StrOptions({"balanced"}), None],
+        "cuts": [StrOptions({"auto", "cheap", "middle"})],
+        "categorical": ["array-like", set, StrOptions({"all"})],
+        "keep": ["array-like", set, StrOptions({"all"})],
+    }
+
+    def __init__(
+        self,
+        criterion: Criterion = "gain_ratio",
+        *,
+        prune: bool = True,
+        confidence: float = 0.25,
+        max_depth: int | None = None,
+        max_leaves: int | None = None,
+        min_samples_leaf: int | None = None,
+        class_weight: Literal["balanced"] | Mapping[Any, float] | None = None,
+        cuts: Literal["auto", "cheap", "middle"] = "auto",
+        categorical: Literal["all"] | Collection[str | int] = (),
+        keep: Literal["all"] | Collection[str | int] = (),
+    ) -> None:
+        self.criterion = criterion
+        self.prune = prune
+        self.confidence = confidence
+        self.max_depth = max_depth
+        self.max_leaves = max_leaves
+        self.min_samples_leaf = min_samples_leaf
+        self.class_weight = class_weight
+        self.cuts = cuts
+        self.categorical = categorical
+        self.keep = keep
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, progress: Progress | None = None) -> Self:
+        """Grow the tree. A row of weight n counts as n rows; weights that average below 1 are scaled up to it."""
+        self._validate_params()
+        frame = self._frame(X, y, reset=True)
+        require_within("rows", len(frame), "The table", "Train on a sample.")
+        require_within("columns", frame.shape[1], "The table", "Leave some out.")
+        classes = self._read_labels(y, frame)
+        repeats, class_weights = self._weights(frame, classes, sample_weight)
+        named = column_names(X) is not None
+        categorical = _chosen(self.categorical, frame, "categorical")
+        self.left_out_ = _leaks(frame, _chosen(self.keep, frame, "keep")) if named else {}
+        frame = frame.drop(columns=list(self.left_out_))
+
+        if repeats is not None:
+            counted = repeats > 0
+            frame, classes, repeats = frame[counted], classes[counted], repeats[counted]
+        columns = dict(typed(str(name), column, name in categorical) for name, column in frame.items())
+        features = tuple(columns)
+        frame = pd.DataFrame({feature.name: column for feature, column in columns.items()}, copy=False)
+        samples = Samples.of(
+            features, encode(frame, features, named), classes, len(self.classes_), repeats, class_weights
+        )
+        target = getattr(y, "name", None)
+        self.model_ = Model(
+            features,
+            (self._grow(samples, progress).tree(),),
+            base=(0.0,) * len(self.classes_),
+            classes=tuple(map(plain, self.classes_)),
+            named=named,
+            target=target if isinstance(target, str) else "",
+            source="pruned ID3 tree"
+            if self.prune
+            else "textbook ID3 tree"
+            if self.criterion == "gain"
+            else "decision tree",
+        )
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        best = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[best])
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return the class fractions of the leaf that each row reaches."""
+        check_is_fitted(self)
+        return self.model_.predict_proba(self._frame(X, reset=False))
+
+    def get_depth(self) -> int:
+        check_is_fitted(self)
+        return max(self.model_.trees[0].depths)
+
+    def get_n_leaves(self) -> int:
+        """Count every leaf, also those that no training row reached."""
+        check_is_fitted(self)
+        return self.model_.leaf_count
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share of the entropy that the tree removes."""
+        check_is_fitted(self)
+        shares = importances(self.model_)
+        return np.array([shares.get(name, 0.0) for name in self._names])
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    @property
+    def _names(self) -> list[str]:
+        return list(getattr(self, "feature_names_in_", [f"x{place}" for place in range(self.n_features_in_)]))
+
+    def _frame(self, X: Any, y: Any = "no_validation", *, reset: bool) -> pd.DataFrame:
+        """Check a table as scikit-learn does, but let each column keep its type."""
+        if not hasattr(X, "columns"):
+            cells = (
+                object if isinstance(X, list | tuple) else None
+            )  # NumPy would turn numbers beside text into text
+            X = check_array(X, dtype=cells, ensure_all_finite=False, estimator=self)
+        validate_data(self, X, y, reset=reset, skip_check_array=True)
+        frame = as_frame(X).set_axis(self._names, axis=1).reset_index(drop=True)
+        if reset and (frame.empty or frame.columns.has_duplicates):
+            raise InputError(
+                "The table needs at least one row and one column, and a different name for each column."
+            )
+        return frame
+
+    def _read_labels(self, y: Any, frame: pd.DataFrame) -> Indexes:
+        labels = column_or_1d(y, warn=True)
+        check_consistent_length(frame, labels)
+        classes, distinct = pd.factorize(labels, sort=True)
+        if classes.min() < 0:
+            raise InputError(f"Row {classes.argmin() + 1} has no label: y contains NaN. Leave out such rows.")
+        require_within(
+            "classes", len(distinct), "The label", "Merge classes, or treat the label as a number."
+        )
+        self.classes_ = (
+            np.array(distinct.tolist())
+            if infer_dtype(distinct) in ("integer", "boolean") and distinct.dtype == object
+            else distinct
+        )
+        check_classification_targets(np.tile(self.classes_, 3))  # tiled, as it warns where most labels differ
+        return classes
+
+    def _weights(
+        self, frame: pd.DataFrame, classes: Indexes, given: Any
+    ) -> tuple[Floats | None, Floats | None]:
+        """Return how many rows each row stands for, and each class's weight, which average 1 over the rows."""
+        if given is None and self.class_weight is None:
+            return None, None
+        repeats = _check_sample_weight(given, classes, dtype=np.float64, ensure_non_negative=True)
+        sizes = np.bincount(classes, repeats)
+        if self.class_weight == "balanced":
+            class_weights = 1 / np.where(sizes > 0, sizes, np.inf)
+        else:
+            class_weights = compute_class_weight(self.class_weight, classes=self.classes_, y=self.classes_)
+        repeats = repeats * (class_weights[classes] > 0)
+        if not repeats.any() or not 0 <= class_weights.min() <= class_weights.max() < np.inf:
+            raise InputError("Weights must be finite and not negative, and not all weights may be zero.")
+        class_weights *= repeats.sum() / (sizes @ class_weights)
+        repeats /= min(1.0, repeats[repeats > 0].mean())
+        return None if (repeats == 1).all() else repeats, None if self.class_weight is None else class_weights
+
+    def _grow(self, samples: Samples, progress: Progress | None) -> Sapling:
+        cheap = self.prune if self.cuts == "auto" else self.cuts == "cheap"
+        growth = Growth(
+            self.criterion, self.max_depth, self.min_samples_leaf or 0, self.prune, self.prune, cheap
+        )
+        sapling = grow(samples, growth, progress)
+        if self.prune:
+            sapling = prune(sapling, self.confidence)[0]
+        return limit_leaves(sapling, self.max_leaves) if self.max_leaves else sapling
+
+
+def _chosen(choice: Collection[str | int], frame: pd.DataFrame, option: str) -> set[str]:
+    names = list(frame.columns)
+    if isinstance(choice, str):
+        return set(names)
+    known: dict[str | int, str] = {name: name for name in names} | dict(enumerate(names))
+    for column in choice:
+        if column not in known:
+            raise InputError(
+                f"`{option}` names {column!r}, which is not a column. Give a name, or a position from 0."
+            )
+    return {known[column] for column in choice}
+
+
+def _leaks(frame: pd.DataFrame, keep: set[str]) -> dict[str, str]:
+    if len(keep) == frame.shape[1]:
+        return {}
+    from treegen.tables import leaky_columns
+
+    leaks = leaky_columns(frame.drop(columns=list(keep)))
+    listed = "; ".join(f"{name!r}: {reason}" for name, reason in leaks.items())
+    if len(leaks) == frame.shape[1]:
+        raise InputError(f"No column is left to learn from ({listed}). Pass keep='all' to use them.")
+    if leaks:
+        warnings.warn(f"Left out {listed}. To use such a column, pass keep=[its name].", stacklevel=3)
+    return leaks

@@ -1,0 +1,54 @@
+"""Where to put a limit in the gap between two neighbouring values. Any place splits them alike."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from treegen.train.samples import Floats
+
+_LARGEST = float(np.finfo(np.float32).max)
+
+
+def cheap_limits(low: ArrayLike, high: ArrayLike, whole: ArrayLike = False, slack: float = 0.25) -> Floats:
+    """Return limits with `low <= limit < high` that end in as many zero bits as they can.
+
+    Each is at most `slack` times the gap from the middle. It is a float32, or a whole number where `whole`.
+    Such limits pack into narrow fields, and an 8-bit chip can often compare them by their first bytes.
+    """
+    low, high = np.asarray(low, dtype=np.float64), np.asarray(high, dtype=np.float64)
+    start, end = np.clip(low, -_LARGEST, _LARGEST), np.clip(high, -_LARGEST, _LARGEST)
+    middle, reach = (start + end) / 2, (end - start) * slack
+    first, last = middle - reach, middle + reach
+
+    ordinal = _roundest(_ordinal(first), _ordinal(last))
+    floats = np.copysign(np.abs(ordinal).astype(np.int32).view(np.float32), ordinal)
+    # A whole limit n really cuts at n + 1/2.
+    integers = _roundest(*(np.floor(np.where(whole, x, 0)).astype(np.int64) for x in (first, last)))
+    return _within(np.where(whole, integers, floats), low, high)
+
+
+def middle_limits(low: ArrayLike, high: ArrayLike, whole: ArrayLike = False) -> Floats:
+    """Return the textbook's limits: halfway between the values as they were written in decimal."""
+    low, high = np.asarray(low, dtype=np.float64), np.asarray(high, dtype=np.float64)
+    start, end = (np.clip(x, -_LARGEST, _LARGEST) for x in (low, high))
+    written = sum(x.astype(np.float32).astype(str).astype(np.float64) for x in (start, end))
+    return _within(np.where(whole, np.floor((start + end) / 2), np.float32(written / 2)), low, high)
+
+
+def _within(limits: NDArray[Any], low: Floats, high: Floats) -> Floats:
+    """Fall back on `low` where rounding has left the gap, as it can between adjacent float32 values."""
+    return np.where((low <= limits) & (limits < high), limits, low)
+
+
+def _ordinal(values: Floats) -> NDArray[np.int64]:
+    """Round to float32, and number those values in order, with 0 for zero."""
+    magnitude = np.abs(values).astype(np.float32).view(np.int32).astype(np.int64)
+    return np.where(values < 0, -magnitude, magnitude)
+
+
+def _roundest(first: NDArray[np.int64], last: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Return the integer from `first` to `last` that ends in the most zero bits."""
+    near, far = np.minimum(abs(first), abs(last)), np.maximum(abs(first), abs(last))
+    free_bits = np.frexp((near - 1) ^ far)[1] - 1  # those below the highest bit that changes in the range
+    return np.where((first <= 0) & (last >= 0), 0, np.sign(last) * (far >> free_bits << free_bits))

@@ -1,0 +1,130 @@
+"""The estimator for each kind of model, in sizes that suit a microcontroller."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_numeric_dtype
+from sklearn.compose import ColumnTransformer
+from sklearn.ensemble import (
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
+    IsolationForest,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import OrdinalEncoder
+from sklearn.tree import DecisionTreeRegressor
+
+from treegen.errors import InputError
+from treegen.limits import require_within
+from treegen.train.holdout import hold_out
+from treegen.train.settings import Settings
+
+_LEAF_CHOICES = (4, 8, 16, 32, 64, 128, 256)
+_ROWS_TO_CHOOSE_ON = 20_000
+
+
+def fit_scikit_learn(
+    features: pd.DataFrame, label: "pd.Series[Any] | None", regression: bool, settings: Settings
+) -> Any:
+    """Fit a regression tree, a forest, boosted trees or, with no label, an isolation forest."""
+    require_finite(features)
+    texts = [name for name, column in features.items() if not is_numeric_dtype(column)]
+    steps = [("encode", _encoder(features[texts], label, regression))] if texts else []
+    if label is None:
+        learner = IsolationForest(
+            n_estimators=settings.trees or 25,
+            max_samples=min(128, len(features)),
+            contamination=settings.false_alarms,
+        )
+    elif settings.model == "tree":
+        learner = _regression_tree(
+            steps[0][1].fit_transform(features) if steps else features, label, settings
+        )
+    else:
+        learner = _ensemble(label, regression, settings)
+    learner.set_params(random_state=settings.seed)
+    return (Pipeline([*steps, ("model", learner)]) if steps else learner).fit(features, label)
+
+
+def require_finite(features: pd.DataFrame) -> None:
+    for name, column in features.items():
+        if is_numeric_dtype(column) and (column.abs() > float(np.finfo(np.float32).max)).any():
+            raise InputError(
+                f"Column {name!r} holds an infinite or huge value, which scikit-learn's trees do not take. "
+                "Empty that cell, or leave the column out."
+            )
+
+
+def _ensemble(label: "pd.Series[Any]", regression: bool, settings: Settings) -> Any:
+    shared: dict[str, Any] = {"max_depth": settings.max_depth}
+    if not regression:
+        shared["class_weight"] = settings.class_weight
+    if settings.model == "forest":
+        forest = RandomForestRegressor if regression else RandomForestClassifier
+        return forest(
+            n_estimators=settings.trees or 10,
+            criterion="squared_error" if regression else "entropy",
+            max_features=0.5,  # so few trees must each be strong
+            max_leaf_nodes=settings.max_leaves or 128,
+            min_samples_leaf=settings.min_samples_leaf or 1,
+            **shared,
+        )
+    trees_a_round = 1 if regression or label.nunique() == 2 else label.nunique()
+    boosting = HistGradientBoostingRegressor if regression else HistGradientBoostingClassifier
+    return boosting(
+        max_iter=settings.trees or max(10, 50 // trees_a_round),
+        learning_rate=0.3 if trees_a_round > 1 else 0.2,
+        l2_regularization=1.0,
+        max_leaf_nodes=settings.max_leaves or 16,
+        min_samples_leaf=settings.min_samples_leaf or int(np.clip(len(label) // 100, 1, 10)),
+        early_stopping=False,
+        **shared,
+    )
+
+
+def _regression_tree(matrix: Any, label: "pd.Series[Any]", settings: Settings) -> Any:
+    """Unless told, take the fewest leaves that come close to the best error on rows set aside."""
+    tree = DecisionTreeRegressor(
+        max_depth=settings.max_depth,
+        max_leaf_nodes=settings.max_leaves,
+        min_samples_leaf=settings.min_samples_leaf or (2 if settings.prune else 1),
+        random_state=settings.seed,
+    )
+    if settings.max_leaves or not settings.prune or len(label) < 2:
+        return tree
+    step = 1 + len(label) // _ROWS_TO_CHOOSE_ON
+    x, y = np.asarray(matrix, dtype=np.float32)[::step], label.to_numpy()[::step]
+    errors = np.zeros(len(_LEAF_CHOICES))
+    for fold in hold_out(y, stratify=False, seed=settings.seed).folds[:3]:
+        for place, leaves in enumerate(_LEAF_CHOICES):
+            tree.set_params(max_leaf_nodes=leaves).fit(x[fold.fit], y[fold.fit])
+            errors[place] += ((tree.predict(x[fold.test]) - y[fold.test]) ** 2).sum()
+    return tree.set_params(max_leaf_nodes=_LEAF_CHOICES[np.argmax(errors <= 1.02 * errors.min())])
+
+
+def _encoder(texts: pd.DataFrame, label: "pd.Series[Any] | None", regression: bool) -> Any:
+    """Number each column's categories so that those which behave alike are neighbours, and one cut parts them.
+
+    With a label, unknown and missing categories are missing numbers. Without, they are rarer than the rarest.
+    """
+    orders = []
+    for name, column in texts.items():
+        if label is None:
+            ranking = column.groupby(column, observed=True).size()
+        else:
+            outcome = label if regression else label == label.mode().iloc[0]
+            ranking = outcome.groupby(column, observed=True).mean()
+        require_within("categories", len(ranking), f"Column {name!r}", "Leave it out, or merge its values.")
+        # The encoder insists that numbers are listed in order, and that there is something to list.
+        ranking = (
+            ranking.sort_index(key=pd.Index.to_numpy)
+            if is_numeric_dtype(np.asarray(ranking.index))
+            else ranking.sort_values(kind="stable")
+        )
+        orders.append(ranking.index.tolist() or [np.nan])
+    unknown = -1 if label is None else np.nan
+    encoder = OrdinalEncoder(categories=orders, handle_unknown="use_encoded_value", unknown_value=unknown)
+    return ColumnTransformer([("categories", encoder, list(texts.columns))], remainder="passthrough")
