@@ -1,0 +1,167 @@
+"""Finding the column names and the first row of data among a file's first rows."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise, zip_longest
+from pathlib import Path
+from statistics import median_high
+from typing import NamedTuple, TypeAlias
+
+from treegen.errors import InputError
+from treegen.tables.names import loosely, names_a_label
+from treegen.tables.sheet import quote
+from treegen.tables.spelling import gist, is_gap, is_number, is_timestamp
+
+Record: TypeAlias = tuple[int, list[str]]
+"""A line's number and its fields."""
+
+_MOST_COLUMNS_JUDGED = 60
+_NAMED_READING = re.compile(r"[^\W\d][\w ]*[:=] ?-?[\d.]+")
+_UNIT = re.compile(r"[(\[].*[)\]]|-?")
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What a model or an option says the file will hold. A file of one or two rows shows little itself."""
+
+    names: frozenset[str] = frozenset()
+    """As `loosely` gives them."""
+    categories: frozenset[str] = frozenset()
+    """As `gist` gives them."""
+
+
+class _Evidence(NamedTuple):
+    """One row's cells, counted by how they compare with the rest of their columns."""
+
+    readings: int
+    words_over_readings: int
+    familiar: int
+    strange: int
+
+
+def find_header(
+    path: Path, head: Sequence[Record], has_header: bool | None, expected: Expected
+) -> tuple[int | None, int]:
+    """Return the places in `head` of the header, if there is one, and of the first row of data."""
+    rows = [row for _, row in head]
+    width = usual_width(rows)
+    profile = _Profile(rows, width, expected)
+    usual_fill = median_high(_filled(row) for row in rows[len(rows) // 2 :])
+    wide = [at for at, row in enumerate(rows) if len(row) >= width - 1 and 2 * _filled(row) > usual_fill]
+    if not wide:
+        return None, 0
+    known = [at for at in wide if _has_names(rows[at], expected.names)]
+
+    candidates = []
+    for at in wide:
+        if profile.is_names(rows[at], is_first=not candidates):
+            candidates.append(at)
+        elif _filled(rows[at]) >= usual_fill:
+            break
+
+    def merit(at: int) -> tuple[int, bool]:
+        """Titles, group names and units all repeat or leave out cells. Details end with a blank line."""
+        touches_next = at + 1 < len(head) and head[at + 1][0] == head[at][0] + 1
+        return len({cell for cell in rows[at] if not _UNIT.fullmatch(cell)}), touches_next
+
+    if has_header is False or not (known or candidates or has_header):
+        if has_header is None and profile.is_doubtful(rows[wide[0]]):
+            raise InputError(
+                f"{path}, line {head[wide[0]][0]}: {quote(', '.join(rows[wide[0]]))} could be column names "
+                "or data. Pass --header or --no-header."
+            )
+        titles = (at for at, row in enumerate(rows) if len(row) >= width and not profile.is_title(row))
+        return None, next(titles, 0)
+    header = known[0] if known else max(candidates, key=merit, default=wide[0])
+    has_units = header + 2 < len(rows) and profile.is_units(rows[header + 1])
+    return header, header + 1 + has_units
+
+
+def usual_width(rows: Sequence[Sequence[str]]) -> int:
+    """Return the commonest number of fields, and of equally common ones the greatest."""
+    counts = Counter(map(len, rows))
+    return max(counts, key=lambda width: (counts[width], width))
+
+
+class _Profile:
+    """What each column usually holds."""
+
+    def __init__(self, rows: Sequence[list[str]], width: int, expected: Expected) -> None:
+        self.rows = rows
+        self.expected = expected
+        half = _MOST_COLUMNS_JUDGED // 2
+        self.values: dict[int, Counter[str]] = {}
+        self.readings: set[int] = set()
+        # A header that comes again after each restart must not pass for familiar data.
+        body = list(dict.fromkeys(tuple(row) for row in rows if len(row) >= width - 1))
+        for index in {*range(width)[:half], *range(width)[-half:]}:
+            cells = [row[index] for row in body if index < len(row)]
+            lower = [cell for cell in cells[len(cells) // 3 or len(cells) > 1 :] if not is_gap(cell)]
+            if 2 * sum(map(_is_reading, lower)) > len(lower):
+                self.readings.add(index)
+            else:
+                self.values[index] = Counter(map(gist, cells))
+
+    def weigh(self, row: Sequence[str]) -> _Evidence:
+        cells = {index: cell for index, cell in enumerate(row) if not is_gap(cell)}
+        over_readings = [_is_reading(cells[index]) for index in self.readings & cells.keys()]
+        familiar = strange = 0
+        for index in self.values.keys() & cells.keys():
+            counts, value = self.values[index], gist(cells[index])
+            if counts[value] > 1 or value in self.expected.categories:
+                familiar += 1
+            elif 2 * len(counts) <= counts.total() + 2:
+                strange += 1
+        return _Evidence(sum(over_readings), over_readings.count(False), familiar, strange)
+
+    def is_names(self, row: Sequence[str], is_first: bool) -> bool:
+        readings, words, familiar, strange = self.weigh(row)
+        if words:
+            return not familiar or words + strange > readings + familiar
+        if readings:
+            return is_first and not familiar and (self._counts_columns(row) or names_a_label(row[-1]))
+        return strange >= 2 * familiar and (is_first or strange > 1)
+
+    def is_doubtful(self, row: Sequence[str]) -> bool:
+        readings, words, familiar, strange = self.weigh(row)
+        return not readings and 0 < familiar < 2 * (strange + words)
+
+    def is_title(self, row: Sequence[str]) -> bool:
+        readings, _, familiar, _ = self.weigh(row)
+        return len(row) > 1 and _filled(row) == 1 and not readings + familiar
+
+    def is_units(self, row: Sequence[str]) -> bool:
+        readings, words, familiar, _ = self.weigh(row)
+        bracketed = all(map(_UNIT.fullmatch, row))
+        return not readings + familiar and (bracketed or words >= max(1, len(self.readings) / 2))
+
+    def _counts_columns(self, row: Sequence[str]) -> bool:
+        """Tell whether a row of numbers is 0, 1, 2, ... as pandas names columns, or a spectrum's bins."""
+        if not _is_even_run(row) or sum(map(_is_even_run, self.rows)) > 1:
+            return False
+        columns = zip_longest(*self.rows, fillvalue="")
+        return len(row) > 5 or any("." in cell for column in columns for cell in column)
+
+
+def _is_reading(cell: str) -> bool:
+    return bool(is_number(cell) or is_timestamp(cell) or _NAMED_READING.fullmatch(cell))
+
+
+def _is_even_run(row: Sequence[str]) -> bool:
+    digits = [int(cell) for cell in row if cell.isdecimal() and len(cell) < 10]
+    if len(digits) < max(3, len(row) - 2) or any(is_number(cell) and not cell.isdecimal() for cell in row):
+        return False
+    steps = {after - before for before, after in pairwise(digits)}
+    return len(steps) == 1 and min(steps) > 0 and (len(digits) > 5 or digits[:2] == [0, 1])
+
+
+def _has_names(row: Sequence[str], names: frozenset[str]) -> bool:
+    found = names.intersection(map(loosely, row)) if names else names
+    words = [name for name in found if not is_number(name)]
+    return 2 * len(words) > min(len(names), len(row)) or len(found) == len(names) > 2
+
+
+def _filled(row: Sequence[str]) -> int:
+    return sum(map(bool, row))

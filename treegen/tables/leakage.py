@@ -1,0 +1,136 @@
+"""Columns that tell which row this is, rather than anything about it.
+
+A tree can learn the label from them perfectly, and the device can never supply them. That all of a
+column's numbers differ, or that they only rise, proves nothing: so do those of a drifting sensor.
+"""
+
+import datetime
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from treegen.tables.numbers import is_whole
+from treegen.tables.spelling import CLOCK, is_timestamp
+
+ROW_NUMBER = "a row number"
+IDENTIFIER = "an identifier"
+TIMESTAMP = "a timestamp"
+
+_ID_NAME = re.compile(r"(.* )?(id|uid|udi|uuid|guid)|id .*|serial( no| number)?|.*(编号|編號|序号|番号)")
+_INDEX_NAME = re.compile(r"unnamed( \d+)?|index|idx|level 0|row ?(names?|no|num|number|index)?|")
+_COUNTER_NAME = re.compile(
+    r"(.* )?(no|nr|num|number|index|seq|sequence|counter)|n|i|sample|record|line|frame|packet|obs|day|case"
+)
+_STAMP_NAME = re.compile(r"(.* )?(time ?stamp|millis|micros|unix( ?time)?|date ?time)( .*)?|时间戳")
+_TIME_NAME = re.compile(
+    r"((elapsed|log|sample|run|rel|relative|system) )?"
+    r"(time|uptime|elapsed|date|epoch|ts|ticks?|ms|us|secs?|seconds|zeit|时间)"
+    r"( (in )?([mµμun]?s|m?secs?|(milli)?seconds|min|minutes|h|hours|utc|elapsed))?|t [mµμun]?s"
+)
+_NO_NAME = re.compile(r"column \d+")
+
+_FEWEST_ROWS = 8
+"""In a shorter table, values that all differ or that count up are no surprise."""
+_UNIX_TIMES = (1e9, 4e9)
+
+
+def leaky_columns(frame: pd.DataFrame) -> dict[Any, str]:
+    """Return the row numbers, identifiers and timestamps among a frame's columns, each with the reason."""
+    reasons = {
+        name: leak(str(name), column, is_first=place == 0, is_alone=frame.shape[1] == 1)
+        for place, (name, column) in enumerate(frame.items())
+    }
+    return {name: reason for name, reason in reasons.items() if reason}
+
+
+def leak(name: str, column: "pd.Series[Any]", is_first: bool = False, is_alone: bool = False) -> str | None:
+    """Judge one column. The only feature of a table gets the benefit of any doubt."""
+    if column.dtype.kind == "M" or isinstance(column.dtype, pd.PeriodDtype):
+        return TIMESTAMP
+    if column.dtype.kind in "iuf":
+        values = column.to_numpy(dtype=np.float64, na_value=np.nan)
+        return _numeric_leak(name, values[np.isfinite(values)], is_first, is_alone)
+    if column.dtype.kind in "bcm":
+        return None
+    present = column.dropna()
+    sample = present.iloc[:: max(1, len(present) // 200)].tolist()
+    if not all(isinstance(value, str | datetime.date | datetime.time) for value in sample):
+        are_numbers = not isinstance(column.dtype, pd.CategoricalDtype) and all(
+            isinstance(value, int | float) for value in sample
+        )
+        return (
+            leak(name, pd.to_numeric(present, errors="coerce"), is_first, is_alone) if are_numbers else None
+        )
+    return _text_leak(_words(name), present, [str(value) for value in sample], is_alone)
+
+
+def _text_leak(words: str, present: "pd.Series[Any]", sample: list[str], is_alone: bool) -> str | None:
+    rows, kinds = len(present), present.nunique()
+    if sample and sum(bool(is_timestamp(text)) for text in sample) >= 0.9 * len(sample):
+        are_slots = kinds <= min(24, rows / 3) and all(re.fullmatch(CLOCK, text) for text in sample)
+        return None if are_slots else TIMESTAMP
+    is_named = any(pattern.fullmatch(words) for pattern in (_ID_NAME, _INDEX_NAME, _COUNTER_NAME))
+    is_unique = kinds >= 0.9 * rows or kinds > max(100, rows / 2)
+    if not is_unique or rows < (3 if is_named else _FEWEST_ROWS) or (is_alone and not is_named):
+        return None
+    return TIMESTAMP if _STAMP_NAME.fullmatch(words) or _TIME_NAME.fullmatch(words) else IDENTIFIER
+
+
+def _numeric_leak(name: str, values: NDArray[np.float64], is_first: bool, is_alone: bool) -> str | None:
+    rows, words = len(values), _words(name)
+    if rows < 3:
+        return None
+    with np.errstate(over="ignore"):
+        steps = np.diff(values)
+    rises, falls = int((steps > 0).sum()), int((steps < 0).sum())
+    # Counters and clocks start again where a board restarted or two logs were joined.
+    counts_up = (steps == 1).mean() >= 0.9 and is_whole(values)
+    advances = rises >= 2 and 10 * falls <= rises
+    retreats = falls >= _FEWEST_ROWS and not rises
+
+    if _STAMP_NAME.fullmatch(words) and (advances or _are_mostly_distinct(values)):
+        return TIMESTAMP
+    # A slow drift in a table sorted by a duration rises too, but seldom in nearly every row.
+    if _TIME_NAME.fullmatch(words) and (advances or retreats) and rises + falls > min(_MANY_TICKS, rows / 2):
+        return TIMESTAMP
+    if advances and rows >= _FEWEST_ROWS and _are_unix_times(values):
+        return TIMESTAMP
+    if _INDEX_NAME.fullmatch(words) and (counts_up or (is_whole(values) and _are_mostly_distinct(values))):
+        return ROW_NUMBER
+    if _ID_NAME.fullmatch(words) and is_whole(values) and (counts_up or _are_mostly_distinct(values)):
+        return IDENTIFIER
+    if _COUNTER_NAME.fullmatch(words) and (
+        counts_up or (is_first and rises == rows - 1 and is_whole(values))
+    ):
+        return ROW_NUMBER
+    if is_alone or rows < _FEWEST_ROWS:
+        return None
+    if counts_up and values[0] in (0, 1) and ((is_first and not falls) or rises == rows - 1 >= 100):
+        return ROW_NUMBER
+    is_nameless = name == "t" or (is_first and _NO_NAME.fullmatch(words) and is_whole(values))
+    return TIMESTAMP if is_nameless and advances and _tick_evenly(steps) else None
+
+
+_MANY_TICKS = 20
+
+
+def _words(name: str) -> str:
+    """Spell `sampleID`, `sample_id` and `Sample ID.` alike. Signs alone, such as `#`, give no words."""
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
+
+
+def _are_mostly_distinct(values: NDArray[np.float64]) -> bool:
+    return len(np.unique(values)) >= 0.9 * len(values)
+
+
+def _are_unix_times(values: NDArray[np.float64]) -> bool:
+    low, high = _UNIX_TIMES
+    return any(low * scale <= values.min() and values.max() <= high * scale for scale in (1, 1e3, 1e6, 1e9))
+
+
+def _tick_evenly(steps: NDArray[np.float64]) -> bool:
+    usual = np.median(steps)
+    return bool(usual > 0 and (np.abs(steps - usual) <= usual / 4).mean() >= 0.9)

@@ -1,0 +1,180 @@
+"""Reading a column as numbers, each the float64 nearest to its text."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from treegen.errors import InputError
+from treegen.model import INTEGER_TYPES
+from treegen.tables import spelling
+from treegen.tables.sheet import Column, counted, matches
+
+_MOST_CODES = 12
+"""More different numbers than this are measurements, not the codes of categories."""
+_WITH_UNIT = re.compile(
+    r"(?P<before>[^\W\d][\w ]*[:=] ?|[$€£¥] ?)?[-+]?\d+(?:\.\d+)?(?P<after> ?[^\d\s.,+-][^\d\s]{0,7})?"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Numbers:
+    column: Column
+    values: NDArray[np.float64]
+    """NaN wherever a cell is not a number."""
+    words: NDArray[np.bool_]
+    """The cells that are neither numbers nor known ways to leave one out."""
+    failed: NDArray[np.bool_]
+    """The cells such as `ovf`, which are missing, and worth a note."""
+    unit: str = ""
+    """What was written beside every number."""
+
+    @property
+    def is_numeric(self) -> bool:
+        """Tell measurements with a few stray words from categories of which some are digits."""
+        words = int(self.words.sum())
+        if not words and not self.unit:
+            return bool(self.column.cells.length()) and not (
+                np.isnan(self.values).all() and self.failed.any()
+            )
+        found = self.values[~np.isnan(self.values)]
+        kinds = np.unique(found)
+        is_measured = len(kinds) > _MOST_CODES or (len(kinds) > 2 and not is_whole(kinds))
+        if self.unit:
+            return is_measured and len(found) > words
+        if 50 * words <= len(found) or (words == 1 and len(kinds) > 4):
+            return True
+        word_kinds = len(np.unique(self.column.distinct[1][self.words]))
+        return is_measured and (9 * words <= len(found) or 3 * word_kinds <= len(kinds))
+
+    def checked(self, notes: list[str], mend: str) -> NDArray[np.float64]:
+        """Return the values, unless a word stands among them."""
+        failed = self.failed
+        if self.words.any():
+            texts, places = self.column.distinct
+            # Among categories these are values. Among measurements they can only be gaps.
+            harmless = matches(texts, "none|error")[places]
+            failed = failed | (self.words & harmless)
+            if (strays := self.words & ~harmless).any():
+                others = f" (one of {strays.sum():,} such cells)" if strays.sum() > 1 else ""
+                raise InputError(
+                    f"{self.column.first(strays)}, which is not a number{others}. "
+                    f"Mend it, or name it with --missing if it means that there is no value{mend}."
+                )
+        if failed.any():
+            notes.append(
+                f"{self.column.first(failed)}. Took {counted(failed.sum(), 'such cell')} as missing."
+            )
+        if self.unit:
+            notes.append(f"Column {self.column.name!r}: read the numbers without their {self.unit!r}.")
+        return self.values
+
+
+def parse_numbers(column: Column, missing: Sequence[str] = ()) -> Numbers:
+    nowhere = np.zeros(len(column.cells), dtype=np.bool_)
+    values = _cast(column)
+    numbers = _parse_each(column, missing) if values is None else Numbers(column, values, nowhere, nowhere)
+    if sentinels := [float(text) for text in missing if re.fullmatch(spelling.PLAIN_NUMBER, text)]:
+        return replace(numbers, values=np.where(np.isin(numbers.values, sentinels), np.nan, numbers.values))
+    return numbers
+
+
+def with_points(column: Column, shown: str | None, chosen: str | None, recalled: str | None = None) -> Column:
+    """Spell the numbers of one file's column with a decimal point and nothing between thousands.
+
+    1,234 reads both ways. The mark that the user has `chosen` settles it, or else the column's other
+    numbers, the mark `shown` elsewhere in the file, or the one `recalled` from training, in that order.
+    """
+    if not column.is_text or column.is_nominal:
+        return column
+    if "," not in (shown, chosen, recalled) and not _has_marks(column.cells):
+        return column
+    texts, places = column.distinct
+    either = matches(texts, spelling.EITHER_NUMBER)
+    point = matches(texts, spelling.POINT_NUMBER) & ~either
+    comma = matches(texts, spelling.COMMA_NUMBER) & ~either & ~point
+    if either.any():
+        pointed = point & np.asarray(pc.match_substring(texts, "."))
+        own = {mark for mark, found in ((".", pointed), (",", comma)) if found.any()}
+        mark = chosen or (own.pop() if len(own) == 1 else None if own else shown or recalled)
+        doubtful = either & np.asarray(pc.match_substring(texts, ","))
+        if mark is None and doubtful.any():
+            raise InputError(
+                f"{column.first(doubtful[places])}, where the comma could mark decimals or thousands. "
+                "Pass --decimal , for decimals or --decimal . for thousands."
+            )
+        comma, point = (comma | either, point) if mark == "," else (comma, point | either)
+    for wanted, between in ((point, ","), (comma, r"\.")):
+        if wanted.any():
+            bare = pc.replace_substring_regex(texts, f"{between}|{spelling.GAP}", "")
+            texts = pc.if_else(wanted, pc.replace_substring(bare, ",", "."), texts)
+    return replace(column, cells=pa.chunked_array([texts.take(places)]))
+
+
+def as_integers(column: Column, values: NDArray[np.float64], dtype: str) -> NDArray[Any]:
+    low, high = INTEGER_TYPES[dtype]
+    if (unfit := ~((values >= low) & (values <= high) & (values == np.floor(values)))).any():
+        raise InputError(
+            f"{column.first(unfit)}, and {dtype} holds only whole numbers from {low} to {high}, none missing. "
+            "Mend the value, or give the column another --type."
+        )
+    return values.astype(dtype)
+
+
+def is_whole(values: NDArray[np.float64]) -> bool:
+    """Tell whether int64 holds every value exactly."""
+    return bool(np.all((values == np.floor(values)) & (np.abs(values) < 2.0**63)))
+
+
+def _has_marks(cells: pa.ChunkedArray) -> bool:
+    """Tell, many times faster than by matching cells, whether any could hold a comma or a gap."""
+    marks = (b",", b" ", b"'", b"\xa0", b"\xe2\x80")
+    texts = (chunk.buffers()[2].to_pybytes() for chunk in cells.chunks if chunk.buffers()[2])
+    return any(mark in text for text in texts for mark in marks)
+
+
+def _cast(column: Column) -> NDArray[np.float64] | None:
+    """Convert a column that holds only plain numbers and empty cells."""
+    cells = column.cells
+    with suppress(pa.ArrowInvalid):
+        if column.is_text:
+            cells = pc.if_else(pc.equal(cells, ""), None, cells)
+            cells[:100].cast(pa.float64())  # a cast goes on to the end after a failure, and slowly
+        return np.asarray(cells.cast(pa.float64(), safe=False).to_numpy())
+    return None
+
+
+def _parse_each(column: Column, missing: Sequence[str]) -> Numbers:
+    written, places = column.distinct
+    texts = written
+    if not pc.all(pc.string_is_ascii(texts)).as_py():  # full-width digits, a typographer's minus
+        texts = pc.replace_substring_regex(texts, "−", "-")
+        wide = matches(texts, "[-+.0-9－＋．０-９]+")
+        texts = pc.if_else(wide, pc.utf8_normalize(texts, "NFKC"), texts)
+    absent = matches(texts, spelling.NO_NUMBER) | np.asarray(
+        pc.is_in(written, pa.array(missing, pa.string()))
+    )
+    failed = matches(texts, spelling.FAILED_READING) & ~absent
+    plain = matches(texts, spelling.PLAIN_NUMBER) & ~absent
+    unit = ""
+    if not plain.any():
+        texts, unit = _without_unit(texts, ~absent & ~failed)
+        plain = matches(texts, spelling.PLAIN_NUMBER) & ~absent
+    values = pc.if_else(plain, texts, None).cast(pa.float64()).to_numpy(zero_copy_only=False)
+    return Numbers(column, values[places], ~(plain | absent | failed)[places], failed[places], unit)
+
+
+def _without_unit(texts: pa.Array, filled: NDArray[np.bool_]) -> tuple[pa.Array, str]:
+    """Strip what stands beside the first number, as in `21.5 °C` or the serial plotter's `aX:0.3`."""
+    found = _WITH_UNIT.fullmatch(texts[int(filled.argmax())].as_py())
+    if not found:
+        return texts, ""
+    before, after = ((found[side] or "").strip() for side in ("before", "after"))
+    pattern = rf"^\Q{before}\E ?(.*?) ?\Q{after}\E$"
+    return pc.replace_substring_regex(texts, pattern, r"\1"), before + after

@@ -1,0 +1,50 @@
+"""What reading gives."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import msgspec
+import pandas as pd
+
+from treegen.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    features: pd.DataFrame
+    """Numbers are float64 unless the user chose an integer type; text is `category`; missing is NaN."""
+    label: "pd.Series[Any] | None" = None
+    """Never None in a table for training. Whole numbers are int64 and text is `category`."""
+    left_out: dict[str, str] = field(default_factory=dict)
+    """Why each column that is not a feature was left out."""
+    ordered: bool = False
+    """Whether the rows form a log, in which neighbours are too alike to be shuffled apart for testing."""
+    notes: tuple[str, ...] = ()
+    """Lines for the user, on whatever was skipped, changed or assumed."""
+    reading: dict[str, str] = field(default_factory=dict)
+    """For `Model.reading`."""
+
+
+class Reading(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What a model remembers of its training files, so that later files can be read alike."""
+
+    columns: tuple[str, ...] = ()
+    """Every column, in the file's order, which is how a file with no header is matched."""
+    clocks: dict[str, tuple[str, Literal["hour", "day"]]] = {}
+    """For each feature made from a timestamp, that column and the part that was taken."""
+    label_is_file_name: bool = False
+    encoding: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    missing: tuple[str, ...] = ()
+
+    def to_strings(self) -> dict[str, str]:
+        return {key: msgspec.json.encode(value).decode() for key, value in msgspec.to_builtins(self).items()}
+
+    @classmethod
+    def from_strings(cls, strings: dict[str, str]) -> "Reading":
+        known = strings.keys() & cls.__struct_fields__
+        try:
+            return msgspec.convert({key: msgspec.json.decode(strings[key]) for key in known}, cls)
+        except msgspec.DecodeError as error:
+            raise InputError(f"The model's `reading` is damaged: {error}. Build the model again.") from error
