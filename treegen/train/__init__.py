@@ -1,6 +1,7 @@
 """Training: our own ID3, scikit-learn's other trees, and honest measures of either."""
 
-from treegen.train.classifier import ID3Classifier
+from typing import TYPE_CHECKING, Any
+
 from treegen.train.cuts import cheap_limits
 from treegen.train.evaluation import (
     AnomalyScores,
@@ -8,18 +9,26 @@ from treegen.train.evaluation import (
     ClassScore,
     Evaluation,
     RegressionScores,
+    class_numbers,
     evaluate,
+    regression_labels,
 )
+from treegen.train.gains import ColumnGain, entropy_gains, variance_gains
 from treegen.train.grower import Criterion, Progress
 from treegen.train.holdout import Fold, HeldOut, hold_out
 from treegen.train.importances import importances
+from treegen.train.job import infer_task
 from treegen.train.settings import HoldOut, ModelKind, Settings, Task
-from treegen.train.training import Training, infer_task, train
+from treegen.train.training import Training, train
+
+if TYPE_CHECKING:
+    from treegen.train.classifier import ID3Classifier
 
 __all__ = [
     "AnomalyScores",
     "ClassScore",
     "ClassificationScores",
+    "ColumnGain",
     "Criterion",
     "Evaluation",
     "Fold",
@@ -33,9 +42,22 @@ __all__ = [
     "Task",
     "Training",
     "cheap_limits",
+    "class_numbers",
+    "entropy_gains",
     "evaluate",
     "hold_out",
     "importances",
     "infer_task",
+    "regression_labels",
     "train",
+    "variance_gains",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """Load the estimator on first use: it brings in scikit-learn, which scoring and explaining do not need."""
+    if name != "ID3Classifier":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from treegen.train.classifier import ID3Classifier
+
+    return ID3Classifier

@@ -28,8 +28,8 @@ from treegen.limits import require_within
 from treegen.model import Model, as_frame, column_names
 from treegen.model.rows import encode
 from treegen.train.columns import plain, typed
-from treegen.train.importances import importances
 from treegen.train.grower import Criterion, Growth, Progress, grow
+from treegen.train.importances import importances
 from treegen.train.pruning import limit_leaves, prune
 from treegen.train.samples import Floats, Indexes, Samples
 from treegen.train.sapling import Sapling

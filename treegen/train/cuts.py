@@ -1,4 +1,7 @@
-"""Where to put a limit in the gap between two neighbouring values. Any place splits them alike."""
+"""Where to put a limit in the gap between two neighbouring values. Any place splits them alike.
+
+Where the value above the gap is NaN, the limit is infinity, which parts missing values from all others.
+"""
 
 from typing import Any
 
@@ -17,7 +20,7 @@ def cheap_limits(low: ArrayLike, high: ArrayLike, whole: ArrayLike = False, slac
     Such limits pack into narrow fields, and an 8-bit chip can often compare them by their first bytes.
     """
     low, high = np.asarray(low, dtype=np.float64), np.asarray(high, dtype=np.float64)
-    start, end = np.clip(low, -_LARGEST, _LARGEST), np.clip(high, -_LARGEST, _LARGEST)
+    start, end = _finite(low), _finite(high)
     middle, reach = (start + end) / 2, (end - start) * slack
     first, last = middle - reach, middle + reach
 
@@ -31,14 +34,18 @@ def cheap_limits(low: ArrayLike, high: ArrayLike, whole: ArrayLike = False, slac
 def middle_limits(low: ArrayLike, high: ArrayLike, whole: ArrayLike = False) -> Floats:
     """Return the textbook's limits: halfway between the values as they were written in decimal."""
     low, high = np.asarray(low, dtype=np.float64), np.asarray(high, dtype=np.float64)
-    start, end = (np.clip(x, -_LARGEST, _LARGEST) for x in (low, high))
+    start, end = _finite(low), _finite(high)
     written = sum(x.astype(np.float32).astype(str).astype(np.float64) for x in (start, end))
     return _within(np.where(whole, np.floor((start + end) / 2), np.float32(written / 2)), low, high)
 
 
+def _finite(values: Floats) -> Floats:
+    return np.asarray(np.fmax(np.fmin(values, _LARGEST), -_LARGEST))
+
+
 def _within(limits: NDArray[Any], low: Floats, high: Floats) -> Floats:
     """Fall back on `low` where rounding has left the gap, as it can between adjacent float32 values."""
-    return np.where((low <= limits) & (limits < high), limits, low)
+    return np.where(np.isnan(high), np.inf, np.where((low <= limits) & (limits < high), limits, low))
 
 
 def _ordinal(values: Floats) -> NDArray[np.int64]:

@@ -17,7 +17,6 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import OrdinalEncoder
 from sklearn.tree import DecisionTreeRegressor
 
-from treegen.errors import InputError
 from treegen.limits import require_within
 from treegen.train.holdout import hold_out
 from treegen.train.settings import Settings
@@ -30,7 +29,6 @@ def fit_scikit_learn(
     features: pd.DataFrame, label: "pd.Series[Any] | None", regression: bool, settings: Settings
 ) -> Any:
     """Fit a regression tree, a forest, boosted trees or, with no label, an isolation forest."""
-    require_finite(features)
     texts = [name for name, column in features.items() if not is_numeric_dtype(column)]
     steps = [("encode", _encoder(features[texts], label, regression))] if texts else []
     if label is None:
@@ -47,15 +45,6 @@ def fit_scikit_learn(
         learner = _ensemble(label, regression, settings)
     learner.set_params(random_state=settings.seed)
     return (Pipeline([*steps, ("model", learner)]) if steps else learner).fit(features, label)
-
-
-def require_finite(features: pd.DataFrame) -> None:
-    for name, column in features.items():
-        if is_numeric_dtype(column) and (column.abs() > float(np.finfo(np.float32).max)).any():
-            raise InputError(
-                f"Column {name!r} holds an infinite or huge value, which scikit-learn's trees do not take. "
-                "Empty that cell, or leave the column out."
-            )
 
 
 def _ensemble(label: "pd.Series[Any]", regression: bool, settings: Settings) -> Any:

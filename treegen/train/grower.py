@@ -142,7 +142,7 @@ def _splits(
         low, high = offers.low[at], offers.high[at]
         whole = np.array([feature.type in INTEGER_TYPES for feature in samples.features])[at[0]]
         place = cheap_limits if growth.cheap_cuts else middle_limits
-        limits = np.where(np.isnan(high), np.inf, place(low, np.fmax(low, high), whole))
+        limits = place(low, high, whole)
 
         part = level.only(is_threshold)
         values = samples.values[part.nodes.spread(at[0]), part.rows]

@@ -1,0 +1,25 @@
+"""Showing people what a model does, and why."""
+
+from treegen.explain.diagrams import graphviz, mermaid
+from treegen.explain.gains import Gains, gains
+from treegen.explain.outline import Branch, outline, tree_text
+from treegen.explain.rules import Rule, rules
+from treegen.explain.why import Route, Step, Why, why
+from treegen.train import importances
+
+__all__ = [
+    "Branch",
+    "Gains",
+    "Route",
+    "Rule",
+    "Step",
+    "Why",
+    "gains",
+    "graphviz",
+    "importances",
+    "mermaid",
+    "outline",
+    "rules",
+    "tree_text",
+    "why",
+]

@@ -1,0 +1,60 @@
+"""What a leaf answers, in words."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treegen.errors import InputError
+from treegen.model import Leaf, Model, Tree
+from treegen.model.wording import printable
+
+
+def pick_tree(model: Model, number: int) -> Tree:
+    if not 0 <= number < len(model.trees):
+        raise InputError(f"The model has no tree {number}. Choose one from 0 to {len(model.trees) - 1}.")
+    return model.trees[number]
+
+
+def answer(model: Model, scores: NDArray[np.float64]) -> tuple[str, float | None]:
+    """Return the class or value that one row of scores stands for, and its probability if it has one."""
+    outputs = model.outputs(scores[None])[0]
+    if not model.is_classifier:
+        return ", ".join(f"{value:.6g}" for value in outputs), None
+    winner = int(model.decide(scores[None])[0])
+    return printable(model.classes[winner]), float(outputs[winner]) if model.has_probabilities else None
+
+
+def outcome(model: Model, tree: Tree, leaf: Leaf) -> tuple[str, float | None]:
+    """Return a leaf's answer and probability. Where trees are added up, a leaf has only a contribution."""
+    answers_alone = len(model.trees) == 1
+    # The trees of a forest are averaged, so each could answer for the whole.
+    averaged = (
+        model.divisor == len(model.trees) and len(leaf.values) == len(model.base) and model.link == "identity"
+    )
+    if answers_alone or (averaged and not model.uses_cutoff):
+        scores = np.array(model.base)
+        scores[tree.first_score : tree.first_score + len(leaf.values)] += np.array(leaf.values) * len(
+            model.trees
+        )
+        return answer(model, scores / model.divisor)
+    changes = [(score, value) for score, value in enumerate(leaf.values, tree.first_score) if value]
+    words = [f"{value / model.divisor:+.4g}{_score_name(model, score)}" for score, value in changes]
+    return ", ".join(words) or "+0", None
+
+
+def with_support(words: str, probability: float | None, weight: float | None) -> str:
+    """Add how many training rows stand behind an answer, where that is known, and how sure it is."""
+    notes = [] if weight is None else [row_count(weight)]
+    if probability is not None and probability < 1 and weight != 0:
+        notes.append(f"{min(probability, 0.999):.1%}")
+    return f"{words} ({', '.join(notes)})" if notes else words
+
+
+def row_count(weight: float) -> str:
+    count = f"{weight:,.0f}" if weight >= 100 else f"{weight:.3g}"
+    return {"0": "no rows", "1": "1 row"}.get(count, f"{count} rows")
+
+
+def _score_name(model: Model, score: int) -> str:
+    if model.is_classifier:
+        return f" for {printable(model.classes[1 if model.uses_cutoff else score])}"
+    return f" to output {score}" if len(model.base) > 1 else ""

@@ -1,0 +1,81 @@
+"""Why one row got its answer."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from treegen.errors import InputError
+from treegen.explain.outcomes import answer, outcome, with_support
+from treegen.model import Feature, Leaf, Model, Tree, as_frame
+from treegen.model.wording import describe, number, printable
+
+
+@dataclass(frozen=True)
+class Step:
+    feature: str
+    value: str
+    """The row's value, as the chip is given it."""
+    condition: str
+
+
+@dataclass(frozen=True)
+class Route:
+    """The way through one tree."""
+
+    tree: int
+    rule: int
+    steps: tuple[Step, ...]
+    outcome: str
+
+
+@dataclass(frozen=True)
+class Why:
+    answer: str
+    probability: float | None
+    routes: tuple[Route, ...]
+
+    def __str__(self) -> str:
+        lines = [f"Answer: {with_support(self.answer, self.probability, None)}"]
+        for route in self.routes:
+            heading = f"Tree {route.tree}, rule" if len(self.routes) > 1 else "Rule"
+            lines.append(f"{heading} {route.rule}: {route.outcome}")
+            lines += (f"  {step.feature} is {step.value}, so {step.condition}" for step in route.steps)
+        return "\n".join(lines)
+
+
+def why(model: Model, data: Any, row: int = 0) -> Why:
+    """Follow one row of a table, counted from 0, through every tree."""
+    frame = as_frame(data)
+    if not 0 <= row < len(frame):
+        raise InputError(f"There is no such row: the data has {len(frame):,}. Choose one of those.")
+    encoded = model.encode(frame.iloc[[row]])
+    values = [
+        _value(feature, value) for feature, value in zip(model.features, encoded[0].tolist(), strict=True)
+    ]
+    reached = zip(model.trees, model.leaves(encoded)[0].tolist(), strict=True)
+    routes = tuple(
+        _route(model, number, tree, position, values) for number, (tree, position) in enumerate(reached)
+    )
+    return Why(*answer(model, model.scores(encoded)[0]), routes)
+
+
+def _route(model: Model, number: int, tree: Tree, position: int, values: list[str]) -> Route:
+    steps = []
+    for split, way in tree.path_to(position):
+        feature, value = model.features[split.feature], values[split.feature]
+        condition = describe(feature, split, way, missing=value.endswith("missing"))
+        steps.append(Step(printable(feature.name), value, condition))
+    leaf = tree.nodes[position]
+    assert isinstance(leaf, Leaf)
+    rule = sum(isinstance(node, Leaf) for node in tree.nodes[:position])
+    words = with_support(*outcome(model, tree, leaf), leaf.weight if tree.weights[0] else None)
+    return Route(number, rule, tuple(steps), words)
+
+
+def _value(feature: Feature, value: float) -> str:
+    if feature.is_category:
+        label = ("unknown", *feature.categories)[int(value)]
+        return "missing" if label is None else printable(label)
+    if feature.missing and feature.missing[0] <= value <= feature.missing[1]:
+        return f"{number(value)}, which means missing"
+    return "missing" if math.isnan(value) else number(value)
