@@ -1,0 +1,43 @@
+"""Building generated code for the host or a chip, running it there, and measuring it."""
+
+from treegen.chips.building import WARNINGS, Source, rust_library
+from treegen.chips.facts import CHIP_FACTS, HOST, SIMULATED, Target, as_target
+from treegen.chips.failures import CannotRun, ProgramError, TooLarge
+from treegen.chips.meter import Measurement, flash_size, measure, soft_float_calls
+from treegen.chips.packages import PACKAGES
+from treegen.chips.programs import HARNESS, in_parallel, invoke
+from treegen.chips.protocol import Adapter, Answers, Call, adapter, nan_with_bits, pack_rows
+from treegen.chips.running import compile_only, run
+from treegen.chips.rust import rust_command, rust_compilers
+
+__all__ = [
+    "CHIP_FACTS",
+    "HARNESS",
+    "HOST",
+    "PACKAGES",
+    "SIMULATED",
+    "WARNINGS",
+    "Adapter",
+    "Answers",
+    "Call",
+    "CannotRun",
+    "Measurement",
+    "ProgramError",
+    "Source",
+    "Target",
+    "TooLarge",
+    "adapter",
+    "as_target",
+    "compile_only",
+    "flash_size",
+    "in_parallel",
+    "invoke",
+    "measure",
+    "nan_with_bits",
+    "pack_rows",
+    "run",
+    "rust_command",
+    "rust_compilers",
+    "rust_library",
+    "soft_float_calls",
+]

@@ -1,0 +1,96 @@
+"""Finding a C and C++ compiler for a target: on PATH, then in PlatformIO's packages, then pip's zig."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+from treegen.chips.facts import CHIP_FACTS, HOST, Target
+from treegen.chips.failures import CannotRun
+from treegen.chips.packages import install_command
+from treegen.chips.programs import find_all, invoke, scratch_folder
+
+DIALECTS = {
+    "c": ("-x", "c", "-std=c99"),
+    "cpp": ("-x", "c++", "-std=c++11", "-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics"),
+}
+
+
+@dataclass(frozen=True)
+class Compiler:
+    compile: tuple[str, ...]
+    link: tuple[str, ...]
+    """How each command starts. The two differ where Clang borrows a cross GCC's linker and libraries."""
+
+    @property
+    def version(self) -> str:
+        program = self.compile[:2] if self.compile[1:2] == ("cc",) else self.compile[:1]
+        return invoke([*program, "--version"]).stdout.partition("\n")[0]
+
+
+def find_compiler(target: Target, language: str = "c") -> Compiler:
+    """Return the first compiler that works for this target, or raise CannotRun."""
+    search = tuple(os.get_exec_path()), _platformio_packages()
+    if compiler := _first_working(target.chip, target.compiler, language, search):
+        return compiler
+    what = target.compiler or {"c": "C compiler", "cpp": "C++ compiler"}[language]
+    package = target.compiler if target.compiler in ("clang", "zig") else target.facts.package
+    raise CannotRun(f"Found no {what} for {target.facts.title}.", install_command(package))
+
+
+@cache
+def _first_working(chip: str, wanted: str | None, language: str, _search: object) -> Compiler | None:
+    # Being there is not enough: Debian packages a compiler apart from its C++ half and its C library.
+    with scratch_folder() as folder:
+        Path(folder, "probe.c").write_text("#include <stdint.h>\n")
+        for compiler in _candidates(chip, wanted):
+            probe = [*compiler.compile, *DIALECTS[language], "-c", "probe.c", "-o", "probe.o"]
+            if not invoke(probe, Path(folder)).returncode:
+                return compiler
+    return None
+
+
+def _candidates(chip: str, wanted: str | None) -> Iterator[Compiler]:
+    facts = CHIP_FACTS[chip]
+    if wanted == "clang" and chip != HOST:
+        yield from _cross_clangs(chip)
+    elif wanted != "zig":
+        is_default = wanted is None or (wanted == "gcc" and chip != HOST)
+        names = facts.gcc_names if is_default else [str(wanted)]
+        for program in find_all(names, _platformio_packages()):
+            libc = () if chip in (HOST, "avr", "xtensa") else _c_library(program)
+            command = (program, *facts.gcc_flags, *libc)
+            yield Compiler(command, command)
+    if wanted in (None, "zig") and (chip == HOST or facts.zig_flags):
+        package = find_spec("ziglang")
+        folders = map(Path, package.submodule_search_locations or ()) if package else ()
+        for zig in find_all(["zig"], folders):
+            # Unless told otherwise, zig adds UBSan's run-time library and strips the symbols.
+            command = (zig, "cc", *facts.zig_flags, "-fno-sanitize=undefined", "-g")
+            yield Compiler(command, command)
+
+
+def _cross_clangs(chip: str) -> Iterator[Compiler]:
+    facts = CHIP_FACTS[chip]
+    for clang in find_all(["clang"]) if facts.clang_flags else ():
+        for gcc in _candidates(chip, "gcc"):
+            listing = invoke([*gcc.compile, "-v", "-E", "-x", "c", "-"]).stdout
+            folders = listing.partition("<...>")[2].partition("End of")[0].splitlines()[1:]
+            headers = [word for folder in folders for word in ("-idirafter", folder.strip())]
+            yield Compiler((clang, *facts.clang_flags, *facts.gcc_flags, "-nostdlibinc", *headers), gcc.link)
+
+
+def _c_library(gcc: str) -> tuple[str, ...]:
+    """Choose the small C library that came with a cross GCC. It prints a full path for a file that it has."""
+    for specs in (("nano.specs", "nosys.specs"), ("picolibc.specs",)):
+        if Path(invoke([gcc, f"-print-file-name={specs[0]}"]).stdout.strip()).is_absolute():
+            return tuple(f"--specs={name}" for name in specs)
+    return ()
+
+
+def _platformio_packages() -> tuple[Path, ...]:
+    core = Path(os.environ.get("PLATFORMIO_CORE_DIR") or "~/.platformio").expanduser()
+    packages = Path(os.environ.get("PLATFORMIO_PACKAGES_DIR") or core / "packages")
+    return tuple(sorted(packages.glob("toolchain-*/bin")))

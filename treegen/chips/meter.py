@@ -1,0 +1,121 @@
+"""Flash, RAM and time of one call, on a simulated chip. docs/verifying.md says what is counted."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treegen.chips.avr import run_avr
+from treegen.chips.building import Source, compile_model, firmware, size_probe
+from treegen.chips.facts import HOST, Target, as_target
+from treegen.chips.failures import CannotRun
+from treegen.chips.image import Image
+from treegen.chips.programs import scratch_folder
+from treegen.chips.protocol import Answers, Call
+from treegen.chips.running import prepare, require_simulator, with_room
+from treegen.emit import Code
+from treegen.errors import InputError
+
+_NOTHING = Source("#include <stdint.h>\nuint32_t treegen_harness_predict(void) { return 0; }\n")
+# Arm's run-time ABI has names of its own. In libgcc's, `sf` and `df` stand for float and double.
+_SOFT_FLOAT = re.compile(r"__aeabi_(c?[fd]\w+|u?[il]2[fd])|__[a-z]+[sd]f(\d|[sd]i|[sd]f\d)?")
+
+
+@dataclass(frozen=True)
+class Measurement:
+    flash: int
+    """Bytes that the call adds to a program."""
+    ram: int
+    """Bytes of static data that it adds, and `stack`."""
+    stack: int
+    """The deepest stack seen, in bytes."""
+    mean: float
+    worst: int
+    """The cost of the slowest row seen, which need not be the slowest possible."""
+    unit: str
+    """What `mean` and `worst` count: "cycles" or "instructions"."""
+    soft_float: tuple[str, ...]
+    """The software floating-point routines that the call needs."""
+    answers: Answers
+
+
+def measure(
+    model: Code | Source, rows: NDArray[Any], target: Target | str, call: Call = "predict"
+) -> Measurement:
+    """Time one call on each row. A few hundred rows are enough, and thousands are slow."""
+    if not len(rows):
+        raise InputError("There are no rows to measure with. Pass at least one.")
+    spec, packed = prepare(model, rows, call)
+
+    def attempt(target: Target, folder: Path) -> Measurement:
+        require_simulator(target)
+        compiled = compile_model(model, target, call, folder)
+        image = firmware(compiled, spec, target, folder)
+        if target.chip == "avr":
+            outcome = run_avr(image, spec, packed, target, folder)
+        else:
+            from treegen.chips.emulator import time_emulated  # Unicorn is optional
+
+            outcome = time_emulated(image, spec, packed, target.chip)
+        flash, static_ram = _growth(model, compiled, target, folder)
+        stack = int(outcome.stacks.max())
+        return Measurement(
+            flash=flash,
+            ram=static_ram + stack,
+            stack=stack,
+            mean=float(outcome.costs.mean()),
+            worst=int(outcome.costs.max()),
+            unit=str(target.facts.unit),
+            soft_float=_soft_float(image),
+            answers=spec.read(outcome.answers),
+        )
+
+    return with_room(_chip(target), attempt)
+
+
+def flash_size(model: Code | Source, target: Target | str, call: Call = "predict") -> int:
+    """Return `measure`'s flash alone. This needs no simulator, and so it works for Xtensa too."""
+
+    def attempt(target: Target, folder: Path) -> int:
+        return _growth(model, compile_model(model, target, call, folder), target, folder)[0]
+
+    return with_room(_chip(target), attempt)
+
+
+def soft_float_calls(code: Code, target: Target | str, call: Call = "predict") -> tuple[str, ...]:
+    """Name the software floating-point routines that the linker brings in for the code."""
+    spec, _ = prepare(code, np.empty((0, len(code.plan.model.features))), call)
+
+    def attempt(target: Target, folder: Path) -> tuple[str, ...]:
+        return _soft_float(firmware(compile_model(code, target, call, folder), spec, target, folder))
+
+    return with_room(_chip(target), attempt)
+
+
+def _chip(target: Target | str) -> Target:
+    target = as_target(target)
+    if target.chip == HOST:
+        raise CannotRun("Flash and cycles are measured on a chip, not on the host. Name one.")
+    return target
+
+
+def _soft_float(image: Image) -> tuple[str, ...]:
+    return tuple(sorted(filter(_SOFT_FLOAT.fullmatch, image.symbols)))
+
+
+def _growth(model: Code | Source, compiled: str, target: Target, folder: Path) -> tuple[int, int]:
+    image = size_probe(compiled, target, folder)
+    empty = _without_model(
+        replace(target, flags=(), compiler=None if model.language == "rust" else target.compiler)
+    )
+    return max(0, image.flash - empty.flash), image.static_ram - empty.static_ram
+
+
+@cache
+def _without_model(target: Target) -> Image:
+    with scratch_folder() as name:
+        return size_probe(compile_model(_NOTHING, target, "predict", Path(name)), target, Path(name))

@@ -1,0 +1,150 @@
+"""Running generated code on targets, and judging what it answers."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from treegen import chips
+from treegen.chips import HOST, Answers, CannotRun, ProgramError, Target
+from treegen.emit import Code, generate
+from treegen.importers import convert
+from treegen.layouts import Options
+from treegen.model import Model
+from treegen.targets import LANGUAGES, ChipName, Goal, Inputs, Language, LayoutName
+from treegen.verification.cases import Cases, make_cases
+from treegen.verification.comparison import Comparison, compare, compare_bits, describe_row
+from treegen.verification.report import LANGUAGE_TITLES, Check, Report
+
+Progress = Callable[[str], None]
+
+_MOST_SIMULATED_ROWS = 100_000
+_LEAST_SIMULATED_ROWS = 1_000
+# Of one row past one split or score. An AVR, in its simulator, takes ten times as long over each.
+_MOST_SIMULATED_STEPS = {"unicorn": 20_000_000, "simavr": 2_000_000}
+
+
+@dataclass(frozen=True)
+class _Run:
+    check: Check
+    cases: Cases
+    answers: Answers = field(default_factory=Answers)
+
+
+def verify(
+    source: Any,
+    data: Any = None,
+    chip: ChipName = "generic",
+    language: Language | None = None,
+    optimize: Goal = "speed",
+    layout: LayoutName | None = None,
+    *,
+    inputs: Inputs | None = None,
+) -> Report:
+    """Generate code, run it on the chip's simulator or on the host, and compare it with the source.
+
+    Raises CheckError on a mismatch, or if the check could not run. With no `language`, all three are
+    checked, and only Rust may go unchecked for want of a toolchain; the report then says so.
+    """
+    options = Options(chip, optimize, layout, inputs)
+    model = convert(source, data)
+    codes = generate_each(model, options, language, data)
+    return check(codes, targets_for(chip), source, data).require(optional=() if language else ("rust",))
+
+
+def generate_each(model: Model, options: Options, language: Language | None, data: Any = None) -> list[Code]:
+    """Generate in one language, or in all that can have the chosen layout on the chosen chip."""
+    rows = None if data is None else model.encode(data)
+    rust_tables_in_ram = options.chip == "avr" and options.layout not in (None, "branches")
+    languages = (
+        [language] if language else [name for name in LANGUAGES if name != "rust" or not rust_tables_in_ram]
+    )
+    return [generate(model, language=name, options=options, rows=rows) for name in languages]
+
+
+def targets_for(chip: str) -> list[str]:
+    """Say where code for a chip is checked. With no simulator, it is compiled for it and run on the host."""
+    target = Target(chip)
+    return [target.chip] if target.facts.simulator or target.chip == HOST else [HOST, chip]
+
+
+def check(
+    codes: Sequence[Code],
+    targets: Sequence[Target | str],
+    source: Any = None,
+    data: Any = None,
+    progress: Progress | None = None,
+) -> Report:
+    """Run each Code, all of one model, on each target. What fails or cannot run is reported, not raised."""
+    everything = make_cases(codes[0].plan.model, source, data)
+    jobs = list(product(map(chips.as_target, targets), codes))
+
+    def attempt(job: tuple[Target, Code]) -> _Run:
+        target, code = job
+        if progress:
+            progress(f"Checking {LANGUAGE_TITLES[code.language]} on {target.chip}")
+        return _run(code, target, _affordable(everything, target))
+
+    runs = chips.in_parallel(attempt, jobs)
+    # The others must match, bit for bit, the run that passed on the most rows.
+    widest = max(runs, key=lambda run: len(run.cases.rows) * (run.check.status == "passed"))
+    return Report(tuple(_matched(run, widest) for run in runs))
+
+
+def judge(code: Code, target: str, cases: Cases, answers: Answers) -> Check:
+    """Turn the answers that a program gave to `cases`, wherever it ran, into a Check."""
+    result = Check(code.language, target, "passed", cases.data_count, cases.edge_count, cases.is_sample)
+    comparison = compare(cases, answers, result.title)
+    return _failed_by(replace(result, near_ties=comparison.near_ties), comparison, "Python")
+
+
+def _affordable(cases: Cases, target: Target) -> Cases:
+    if not target.facts.simulator:
+        return cases
+    model = cases.model
+    steps = (
+        sum(tree.mean_depth + len(tree.leaves[0].values) for tree in model.trees) + len(model.features) / 2
+    )
+    most = int(_MOST_SIMULATED_STEPS[target.facts.simulator] / steps)
+    return cases.sample(min(max(most, _LEAST_SIMULATED_ROWS), _MOST_SIMULATED_ROWS))
+
+
+def _run(code: Code, target: Target, cases: Cases) -> _Run:
+    unrun = Check(code.language, target.chip, "not run")
+    try:
+        if target.chip != HOST and not target.facts.simulator:
+            chips.compile_only(code, target)
+            reason = f"It was not run, since treegen has no simulator for {target.facts.title}."
+            return _Run(replace(unrun, status="compiled", reason=reason), cases)
+        answers = chips.run(code, cases.rows, target)
+    except CannotRun as error:
+        return _Run(replace(unrun, reason=error.reason, install=error.install), cases)
+    except ProgramError as error:
+        shown = () if error.row is None else (describe_row(cases, min(error.row, len(cases.rows) - 1)),)
+        return _Run(replace(unrun, status="failed", reason=str(error), mismatches=shown), cases)
+    return _Run(judge(code, target.chip, cases, answers), cases, answers)
+
+
+def _matched(run: _Run, widest: _Run) -> Check:
+    if run.check.status != "passed":
+        return run.check
+    # A smaller sample is part of a larger one, so the widest run has every one of these rows.
+    places = np.searchsorted(widest.cases.numbers, run.cases.numbers)
+    theirs = Answers(*(None if part is None else part[places] for part in vars(widest.answers).values()))
+    comparison = compare_bits(run.cases, (widest.check.title, theirs), (run.check.title, run.answers))
+    return _failed_by(run.check, comparison, widest.check.title)
+
+
+def _failed_by(result: Check, comparison: Comparison, other: str) -> Check:
+    if not comparison.mismatch_count:
+        return result
+    total = result.data_rows + result.edge_rows
+    return replace(
+        result,
+        status="failed",
+        mismatch_count=comparison.mismatch_count,
+        mismatches=comparison.mismatches,
+        reason=f"It differs from {other} on {comparison.mismatch_count:,} of {total:,} rows.",
+    )
