@@ -107,6 +107,7 @@ def _merges(name: str, counts: dict[str, int], notes: list[str]) -> dict[str, st
     if merges:
         some = ", ".join(f"{quote(other)} as {quote(usual)}" for other, usual in list(merges.items())[:3])
         notes.append(
-            f"Column {name!r}: read {some}{', ...' * (len(merges) > 3)}. --categorical keeps each spelling apart."
+            f"Column {name!r}: read {some}{', ...' * (len(merges) > 3)}. "
+            "--categorical keeps each spelling apart."
         )
     return merges

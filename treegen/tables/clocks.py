@@ -56,5 +56,5 @@ def _hours(texts: pa.Array) -> NDArray[np.float64]:
 def _days(texts: pa.Array) -> NDArray[np.float64]:
     """Read only dates that start with the year, since 01/02/2025 is two different days."""
     dates = pc.replace_substring_regex(texts, r"^(\d{4})[-/.年](\d\d?)[-/.月](\d\d?).*", r"\1-\2-\3")
-    days = pd.to_datetime(dates.to_pylist(), format="%Y-%m-%d", errors="coerce").dayofyear
+    days = pd.to_datetime(dates.to_pylist(), format="%Y-%m-%d", errors="coerce").day_of_year
     return np.asarray(days, dtype=np.float64)

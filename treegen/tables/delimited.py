@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 from treegen.errors import InputError
 from treegen.tables.dialect import Dialect
@@ -44,7 +45,7 @@ def read_delimited(path: Path, lines: Iterator[str], dialect: Dialect, expected:
     return replace(sheet, ends_mid_line=not last.endswith(("\n", "\r")))
 
 
-def _split(lines: Iterable[str], separator: str) -> "csv._reader":
+def _split(lines: Iterable[str], separator: str) -> Any:
     if separator == " ":
         lines = (line.replace("\t", " ").strip() for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
@@ -75,11 +76,14 @@ def _holds_a_row(cell: str, separator: str, width: int) -> bool:
 
 def _choose_separator(head: Sequence[str]) -> str:
     """Take the mark that cuts the most lines into the same number of fields."""
-    sample, size = [], 0
+    sample: list[str] = []
+    size = 0
     for line in head:
         if line.strip(PADDING) and not line.startswith("#") and (size < _SAMPLE_SIZE or len(sample) < 3):
             sample.append(line)
             size += len(line)
+    if len(sample) > 1 and "," not in sample[0] and all(is_number(line.strip()) for line in sample[1:]):
+        return ";"  # one column, whose commas are decimal marks
     even = {mark: _even_rows(sample, mark) for mark in _MARKS + " "}
     best = max(_MARKS, key=lambda mark: len(even[mark]))
     if 2 * len(even[" "]) <= len(sample):

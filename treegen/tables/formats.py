@@ -16,6 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from treegen.errors import InputError
+from treegen.limits import LIMITS
 from treegen.tables.delimited import read_delimited
 from treegen.tables.dialect import Dialect
 from treegen.tables.grid import require_size, to_sheet
@@ -50,6 +51,11 @@ def _read_sheet(path: Path, dialect: Dialect, expected: Expected) -> Sheet:
                 return _read_workbook(path, file, dialect, expected)
             if path.suffix.lower() in (".json", ".jsonl", ".xml", ".html", ".pdf", ".npy", ".pkl"):
                 raise InputError(f"{path} is not a table. {_FORMATS}")
+            if path.stat().st_size > LIMITS["rows"]:  # counting lines is far quicker than reading them
+                require_size(
+                    path, rows=sum(block.count(b"\n") for block in iter(lambda: file.read(2**20), b"")) - 1
+                )
+                file.seek(0)
             with io.TextIOWrapper(file, dialect.encoding or json.detect_encoding(start), newline="") as text:
                 if ".arff" in map(str.lower, path.suffixes):
                     return _read_arff(path, _lines(path, text))
@@ -85,7 +91,8 @@ def _read_workbook(path: Path, file: Any, dialect: Dialect, expected: Expected) 
             ]
         else:
             shown = [_sheet_name(path, str(dialect.sheet), book.sheet_names)]
-        filled = [sheet for sheet in map(book.get_sheet_by_name, shown) if sheet.height]
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in shown)
+        filled = [sheet for sheet in sheets if sheet.height]
     except CalamineError as error:
         raise InputError(f"{path} cannot be opened as a workbook: {error}. {_FORMATS}") from error
     if not filled:
@@ -149,7 +156,7 @@ def _read_arff(path: Path, lines: Iterator[str]) -> Sheet:
         raise
     except (arff.ArffException, ValueError) as error:
         # The library's own message is a format string that holds the user's line.
-        where = f", line {error.line}" if getattr(error, "line", -1) > 0 else ""
+        where = f", line {line}" if (line := getattr(error, "line", -1)) > 0 else ""
         fault = re.sub(r"(?<=.)(?=[A-Z])", " ", type(error).__name__).lower()
         raise InputError(f"{path}{where} is not valid ARFF ({fault}). Mend it, or save it as CSV.") from error
     require_size(path, len(content["data"]), len(content["attributes"]))
@@ -166,15 +173,17 @@ def _typed_sheet(path: Path, typed: Sequence[tuple[str, pa.ChunkedArray]]) -> Sh
         raise InputError(f"{path} has no rows of data. It needs one row for each sample.")
     origin = Origin(path, np.arange(1, len(typed[0][1]) + 1), "row")
     names = distinct_names([name.strip(PADDING) for name, _ in typed])
-    columns = []
+    columns, notes = [], []
     for name, (_, stored) in zip(names, typed, strict=True):
-        cells = stored
-        if not (pa.types.is_integer(stored.type) or pa.types.is_floating(stored.type)):
-            try:
-                cells = pc.utf8_trim(stored.cast(pa.string()), PADDING).fill_null("")
-            except pa.ArrowException:
-                raise InputError(
-                    f"{path}: column {name!r} holds {stored.type}. Save it with one number or text in a cell."
-                ) from None
-        columns.append(Column(name, cells, (origin,), is_nominal=pa.types.is_dictionary(stored.type)))
-    return Sheet(origin, tuple(columns), decimal=".")
+        try:
+            is_number = pa.types.is_integer(stored.type) or pa.types.is_floating(stored.type)
+            cells = stored if is_number else pc.utf8_trim(stored.cast(pa.string()), PADDING).fill_null("")
+        except pa.ArrowException:
+            notes.append(
+                f"{path}: skipped column {name!r}, whose {stored.type} is neither a number nor text."
+            )
+        else:
+            columns.append(Column(name, cells, (origin,), is_nominal=pa.types.is_dictionary(stored.type)))
+    if not columns:
+        raise InputError(f"{path} has no column of numbers or text. Save it with one value in each cell.")
+    return Sheet(origin, tuple(columns), decimal=".", notes=tuple(notes))

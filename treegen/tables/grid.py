@@ -20,18 +20,20 @@ from treegen.tables.spelling import PADDING, decimal_mark, is_number
 
 _HEAD_ROWS = 300
 _HEAD_CELLS = 100_000
-_CELLS_AT_ONCE = 2**20
+_CELLS_AT_ONCE = 2**16
+_FEWEST_ROWS_AT_ONCE = 200
 
 
-def require_size(path: Path, rows: int = 0, columns: int = 0) -> None:
-    require_within("rows", rows, str(path), "Use a sample of the rows.")
-    require_within("columns", columns, str(path), "Keep fewer columns, with one row for each sample.")
+def require_size(subject: Path | str, rows: int = 0, columns: int = 0) -> None:
+    require_within("rows", rows, str(subject), "Use a sample of the rows.")
+    require_within("columns", columns, str(subject), "Keep fewer columns, with one row for each sample.")
 
 
 def to_sheet(
     path: Path, records: Iterator[Record], dialect: Dialect, expected: Expected, unit: str = "line"
 ) -> Sheet:
-    head = _head(path, records)
+    empty: list[Record] = []
+    head = _head(path, records, empty)
     if not head:
         raise InputError(f"{path} is empty. It needs one row for each sample.")
     header_at, start = find_header(path, head, dialect.header, expected)
@@ -45,7 +47,7 @@ def to_sheet(
     for at, (line, _) in enumerate(head[:start]):
         if at != header_at:
             skipped["above the table" if header_at is None or at < header_at else "of units"].append(line)
-    rows = _data_rows(path, chain(head[start:], records), header, width, dialect, skipped)
+    rows = _data_rows(path, chain(head[start:], records), header, width, dialect, skipped, empty)
     cells, lines = _transpose(path, rows, len(names))
     if not lines:
         raise InputError(f"{path} has no rows of data. It needs one row for each sample.")
@@ -58,26 +60,30 @@ def to_sheet(
     # The margins of a worksheet, and a separator that ends every line, are not columns.
     used = [at for at, name in enumerate(names) if name or pc.any(pc.not_equal(cells[at], "")).as_py()]
     if header is None:
-        used = list(range(len(names)))
+        used = list(range(len(names) if len(names) == expected.width else max(used) + 1))
         notes.append(f"{path} has no header, so columns go by number. If it has one, pass --header.")
     titles = numbered(len(used)) if header is None else distinct_names([names[at] for at in used])
+    top = head[start - 1][0] if start else 0
     return Sheet(
         origin,
         tuple(Column(title, cells[at], (origin,)) for title, at in zip(titles, used, strict=True)),
         has_header=header is not None,
         decimal=decimal_mark(chain.from_iterable(body)),
+        empty_lines=tuple(line for line, row in empty if len(row) in width and top < line < lines[-1]),
         notes=tuple(notes),
     )
 
 
-def _head(path: Path, records: Iterator[Record]) -> list[Record]:
-    """Take the first records that hold anything, trimmed."""
+def _head(path: Path, records: Iterator[Record], empty: list[Record]) -> list[Record]:
+    """Take the first records that hold anything, trimmed, and enter the others in `empty`."""
     head, cells = [], 0
     for line, row in records:
         require_size(path, columns=len(row))
         if any(trimmed := [cell.strip(PADDING) for cell in row]):
             head.append((line, trimmed))
             cells += len(row)
+        elif row:
+            empty.append((line, row))
         if len(head) == _HEAD_ROWS or (cells > _HEAD_CELLS and len(head) > 10):
             break
     return head
@@ -89,8 +95,7 @@ def _shape(header: list[str] | None, body: Sequence[list[str]]) -> tuple[list[st
     usual = [row for row in body if len(row) == width]
     filled = max(map(_extent, usual))
     if header is None:
-        # The head may show no value in a last column that has some further down.
-        return [""] * max(filled, width - 1), range(max(filled, width - 1), width + 1)
+        return [""] * width, range(max(filled, width - 1), width + 1)
     # NumPy's savetxt writes the names as a comment.
     names = [header[0].removeprefix("# "), *header[1:]]
     if filled == len(names) + 1 and len({row[0] for row in usual}) == len(usual) > 1:
@@ -106,8 +111,9 @@ def _data_rows(
     widths: range,
     dialect: Dialect,
     skipped: dict[str, list[int]],
+    empty: list[Record],
 ) -> Iterator[Record]:
-    """Give every row of data at full width, and enter what else there is in `skipped`."""
+    """Give every row of data at full width, and enter what else there is in `skipped` or `empty`."""
     width = widths[-1]
     suspect = {"", header[0] if header else ""}
     short: Record | None = None
@@ -118,8 +124,8 @@ def _data_rows(
             continue
         row = [cell.strip(PADDING) for cell in row]
         if not any(row):
-            continue
-        if header and row[: _extent(row)] == header[: _extent(header)]:
+            empty += [record] if row else []
+        elif header and row[: _extent(row)] == header[: _extent(header)]:
             skipped["repeating the header"].append(line)
         elif len(row) < widths[0] and _is_remark(row, width):
             skipped["of text between the rows"].append(line)
@@ -155,16 +161,17 @@ def _transpose(path: Path, rows: Iterator[Record], width: int) -> tuple[list[pa.
     """Move the cells to Arrow a batch at a time: as Python strings they take eight times the room."""
     chunks: list[list[pa.Array]] = [[] for _ in range(width)]
     lines = array("q")
+    batch_size = max(_CELLS_AT_ONCE, _FEWEST_ROWS_AT_ONCE * width)
     while True:
         batch: list[str] = []
         for line, row in rows:
             lines.append(line)
             batch += row
-            if len(batch) >= _CELLS_AT_ONCE:
+            if len(batch) >= batch_size:
                 break
         if not batch:
             return [pa.chunked_array(parts, pa.string()) for parts in chunks], lines
-        require_within("rows", len(lines), f"{path}, by line {lines[-1]:,},", "Use a sample of the rows.")
+        require_size(f"The start of {path}", rows=len(lines))
         cells = pc.utf8_trim(pa.array(batch, pa.string()), PADDING)
         for index, parts in enumerate(chunks):
             parts.append(cells.take(np.arange(index, len(batch), width)))

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 from pathlib import Path
@@ -12,14 +12,14 @@ from typing import NamedTuple, TypeAlias
 from treegen.errors import InputError
 from treegen.tables.names import loosely, names_a_label
 from treegen.tables.sheet import quote
-from treegen.tables.spelling import gist, is_gap, is_number, is_timestamp
+from treegen.tables.spelling import PLAIN_NUMBER, gist, is_gap, is_number, is_timestamp
 
 Record: TypeAlias = tuple[int, list[str]]
 """A line's number and its fields."""
 
 _MOST_COLUMNS_JUDGED = 60
 _NAMED_READING = re.compile(r"[^\W\d][\w ]*[:=] ?-?[\d.]+")
-_UNIT = re.compile(r"[(\[].*[)\]]|-?")
+_UNIT = re.compile(r"[(\[].*[)\]]|[-=:]*")  # or a line ruled under the names
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,8 @@ class Expected:
     """As `loosely` gives them."""
     categories: frozenset[str] = frozenset()
     """As `gist` gives them."""
+    width: int = 0
+    """How many features the model has."""
 
 
 class _Evidence(NamedTuple):
@@ -54,7 +56,7 @@ def find_header(
         return None, 0
     known = [at for at in wide if _has_names(rows[at], expected.names)]
 
-    candidates = []
+    candidates: list[int] = []
     for at in wide:
         if profile.is_names(rows[at], is_first=not candidates):
             candidates.append(at)
@@ -72,9 +74,15 @@ def find_header(
                 f"{path}, line {head[wide[0]][0]}: {quote(', '.join(rows[wide[0]]))} could be column names "
                 "or data. Pass --header or --no-header."
             )
-        titles = (at for at, row in enumerate(rows) if len(row) >= width and not profile.is_title(row))
-        return None, next(titles, 0)
-    header = known[0] if known else max(candidates, key=merit, default=wide[0])
+        rest = (at for at, row in enumerate(rows) if len(row) >= width and not profile.is_title(row))
+        start = next(rest, 0)
+        above = rows[start - 1] if start and head[start - 1][0] + 1 == head[start][0] else []
+        # Names that are too few for their rows mean that values were split, which must not pass unseen.
+        is_names = len(above) > 1 and all(cell[:1].isalpha() for cell in above)
+        return start - 1 if is_names and has_header is None and not profile.weigh(
+            above
+        ).familiar else None, start
+    header = max(known or candidates, key=merit, default=wide[0])
     has_units = header + 2 < len(rows) and profile.is_units(rows[header + 1])
     return header, header + 1 + has_units
 
@@ -121,12 +129,13 @@ class _Profile:
         if words:
             return not familiar or words + strange > readings + familiar
         if readings:
-            return is_first and not familiar and (self._counts_columns(row) or names_a_label(row[-1]))
+            is_named = names_a_label(row[-1]) or (strange > 0 and self._lies_far_out(row))
+            return is_first and not familiar and (is_named or self._counts_columns(row))
         return strange >= 2 * familiar and (is_first or strange > 1)
 
     def is_doubtful(self, row: Sequence[str]) -> bool:
         readings, words, familiar, strange = self.weigh(row)
-        return not readings and 0 < familiar < 2 * (strange + words)
+        return not readings and 0 < familiar <= 2 * (strange + words)
 
     def is_title(self, row: Sequence[str]) -> bool:
         readings, _, familiar, _ = self.weigh(row)
@@ -136,6 +145,18 @@ class _Profile:
         readings, words, familiar, _ = self.weigh(row)
         bracketed = all(map(_UNIT.fullmatch, row))
         return not readings + familiar and (bracketed or words >= max(1, len(self.readings) / 2))
+
+    def _lies_far_out(self, row: Sequence[str]) -> bool:
+        """Tell whether a row's numbers are nothing like those below them, as years or wavelengths are."""
+        for index in self.readings:
+            own = _plain(row[index : index + 1])
+            below = _plain(other[index] for other in self.rows if other is not row and index < len(other))
+            if not own or not below:
+                return False
+            spread = max(below) - min(below) or abs(below[0])
+            if min(below) - 10 * spread <= own[0] <= max(below) + 10 * spread:
+                return False
+        return True
 
     def _counts_columns(self, row: Sequence[str]) -> bool:
         """Tell whether a row of numbers is 0, 1, 2, ... as pandas names columns, or a spectrum's bins."""
@@ -147,6 +168,10 @@ class _Profile:
 
 def _is_reading(cell: str) -> bool:
     return bool(is_number(cell) or is_timestamp(cell) or _NAMED_READING.fullmatch(cell))
+
+
+def _plain(cells: Iterable[str]) -> list[float]:
+    return [float(cell) for cell in cells if re.fullmatch(PLAIN_NUMBER, cell)]
 
 
 def _is_even_run(row: Sequence[str]) -> bool:

@@ -34,6 +34,7 @@ _NO_NAME = re.compile(r"column \d+")
 
 _FEWEST_ROWS = 8
 """In a shorter table, values that all differ or that count up are no surprise."""
+_MANY_TICKS = 20
 _UNIX_TIMES = (1e9, 4e9)
 
 
@@ -93,7 +94,7 @@ def _numeric_leak(name: str, values: NDArray[np.float64], is_first: bool, is_alo
 
     if _STAMP_NAME.fullmatch(words) and (advances or _are_mostly_distinct(values)):
         return TIMESTAMP
-    # A slow drift in a table sorted by a duration rises too, but seldom in nearly every row.
+    # A table sorted by a duration with a few settings rises too, but only a few times.
     if _TIME_NAME.fullmatch(words) and (advances or retreats) and rises + falls > min(_MANY_TICKS, rows / 2):
         return TIMESTAMP
     if advances and rows >= _FEWEST_ROWS and _are_unix_times(values):
@@ -112,9 +113,6 @@ def _numeric_leak(name: str, values: NDArray[np.float64], is_first: bool, is_alo
         return ROW_NUMBER
     is_nameless = name == "t" or (is_first and _NO_NAME.fullmatch(words) and is_whole(values))
     return TIMESTAMP if is_nameless and advances and _tick_evenly(steps) else None
-
-
-_MANY_TICKS = 20
 
 
 def _words(name: str) -> str:

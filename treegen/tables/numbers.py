@@ -19,7 +19,7 @@ from treegen.tables.sheet import Column, counted, matches
 _MOST_CODES = 12
 """More different numbers than this are measurements, not the codes of categories."""
 _WITH_UNIT = re.compile(
-    r"(?P<before>[^\W\d][\w ]*[:=] ?|[$€£¥] ?)?[-+]?\d+(?:\.\d+)?(?P<after> ?[^\d\s.,+-][^\d\s]{0,7})?"
+    r"(?P<before>[^\W\d][\w ]*[:=] ?|[$€£¥] ?)?[-+]?\d+(?:[.,]\d+)?(?P<after> ?[^\d\s.,+-][^\d\s]{0,7})?"
 )
 
 
@@ -40,10 +40,10 @@ class Numbers:
         """Tell measurements with a few stray words from categories of which some are digits."""
         words = int(self.words.sum())
         if not words and not self.unit:
-            return bool(self.column.cells.length()) and not (
-                np.isnan(self.values).all() and self.failed.any()
-            )
+            return not (self.failed.any() and np.isnan(self.values).all())
         found = self.values[~np.isnan(self.values)]
+        if not len(found):
+            return False
         kinds = np.unique(found)
         is_measured = len(kinds) > _MOST_CODES or (len(kinds) > 2 and not is_whole(kinds))
         if self.unit:
@@ -52,6 +52,16 @@ class Numbers:
             return True
         word_kinds = len(np.unique(self.column.distinct[1][self.words]))
         return is_measured and (9 * words <= len(found) or 3 * word_kinds <= len(kinds))
+
+    @property
+    def are_codes(self) -> bool:
+        """Tell whether the numbers can stand for the cells as categories: 1.1 cannot, beside 1.10."""
+        if self.unit or (self.words | self.failed).any():
+            return False
+        texts, places = self.column.distinct
+        found = ~np.isnan(self.values)
+        spellings = {spelling.gist(text) for text in texts.take(np.unique(places[found])).to_pylist()}
+        return len(spellings) == len(np.unique(self.values[found]))
 
     def checked(self, notes: list[str], mend: str) -> NDArray[np.float64]:
         """Return the values, unless a word stands among them."""
@@ -93,21 +103,29 @@ def with_points(column: Column, shown: str | None, chosen: str | None, recalled:
     """
     if not column.is_text or column.is_nominal:
         return column
-    if "," not in (shown, chosen, recalled) and not _has_marks(column.cells):
+    points = [b"."] if "," in (shown, chosen, recalled) else []
+    if not _holds(column, b",", b" ", b"'", b"\xa0", b"\xe2\x80", *points):
         return column
+    if (chosen or shown) == "," and not _holds(column, b"."):
+        pointed = replace(column, cells=pc.replace_substring(column.cells, ",", "."))
+        if _cast(pointed) is not None:
+            return pointed
     texts, places = column.distinct
     either = matches(texts, spelling.EITHER_NUMBER)
     point = matches(texts, spelling.POINT_NUMBER) & ~either
     comma = matches(texts, spelling.COMMA_NUMBER) & ~either & ~point
     if either.any():
-        pointed = point & np.asarray(pc.match_substring(texts, "."))
-        own = {mark for mark, found in ((".", pointed), (",", comma)) if found.any()}
-        mark = chosen or (own.pop() if len(own) == 1 else None if own else shown or recalled)
-        doubtful = either & np.asarray(pc.match_substring(texts, ","))
-        if mark is None and doubtful.any():
+        dotted = np.asarray(pc.match_substring(texts, "."))
+        has_points, has_commas = (point & dotted).any(), comma.any()
+        # One comma typed among 126.201 and its like must not make thousands of them all.
+        is_mixed = has_commas and (has_points or 10 * comma.sum() < (either & dotted).sum())
+        mark = chosen or (
+            None if is_mixed else "." if has_points else "," if has_commas else shown or recalled
+        )
+        if mark is None and (doubtful := either & (is_mixed | ~dotted)).any():
             raise InputError(
-                f"{column.first(doubtful[places])}, where the comma could mark decimals or thousands. "
-                "Pass --decimal , for decimals or --decimal . for thousands."
+                f"{column.first(doubtful[places])}, whose mark could stand before decimals or thousands. "
+                "Pass --decimal , if the file has decimal commas, or --decimal . if it has decimal points."
             )
         comma, point = (comma | either, point) if mark == "," else (comma, point | either)
     for wanted, between in ((point, ","), (comma, r"\.")):
@@ -121,8 +139,8 @@ def as_integers(column: Column, values: NDArray[np.float64], dtype: str) -> NDAr
     low, high = INTEGER_TYPES[dtype]
     if (unfit := ~((values >= low) & (values <= high) & (values == np.floor(values)))).any():
         raise InputError(
-            f"{column.first(unfit)}, and {dtype} holds only whole numbers from {low} to {high}, none missing. "
-            "Mend the value, or give the column another --type."
+            f"{column.first(unfit)}, and {dtype} holds only whole numbers from {low} to {high}, "
+            "with none missing. Mend the value, or give the column another --type."
         )
     return values.astype(dtype)
 
@@ -132,10 +150,9 @@ def is_whole(values: NDArray[np.float64]) -> bool:
     return bool(np.all((values == np.floor(values)) & (np.abs(values) < 2.0**63)))
 
 
-def _has_marks(cells: pa.ChunkedArray) -> bool:
-    """Tell, many times faster than by matching cells, whether any could hold a comma or a gap."""
-    marks = (b",", b" ", b"'", b"\xa0", b"\xe2\x80")
-    texts = (chunk.buffers()[2].to_pybytes() for chunk in cells.chunks if chunk.buffers()[2])
+def _holds(column: Column, *marks: bytes) -> bool:
+    """Search the column's bytes at once, which is many times faster than matching each cell."""
+    texts = (chunk.buffers()[2].to_pybytes() for chunk in column.cells.chunks if chunk.buffers()[2])
     return any(mark in text for text in texts for mark in marks)
 
 
@@ -177,4 +194,6 @@ def _without_unit(texts: pa.Array, filled: NDArray[np.bool_]) -> tuple[pa.Array,
         return texts, ""
     before, after = ((found[side] or "").strip() for side in ("before", "after"))
     pattern = rf"^\Q{before}\E ?(.*?) ?\Q{after}\E$"
-    return pc.replace_substring_regex(texts, pattern, r"\1"), before + after
+    bare = pc.replace_substring_regex(texts, pattern, r"\1")
+    pointed = pc.if_else(matches(bare, spelling.EITHER_NUMBER), bare, pc.replace_substring(bare, ",", "."))
+    return pointed, before + after

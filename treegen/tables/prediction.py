@@ -13,13 +13,11 @@ from treegen.tables.categories import match_categories, numeric_categories
 from treegen.tables.clocks import read_clock
 from treegen.tables.dialect import Dialect
 from treegen.tables.formats import Paths, read_sheets
-from treegen.tables.header import Expected
 from treegen.tables.labels import class_names, file_labels
-from treegen.tables.leakage import leak
-from treegen.tables.names import Reference, listed, locate, loosely, numbered, resolve, suggestion
+from treegen.tables.matching import expectations, find_columns
+from treegen.tables.names import Reference
 from treegen.tables.numbers import as_integers, is_whole, parse_numbers, with_points
-from treegen.tables.sheet import Column, Sheet, counted, matches, stack
-from treegen.tables.spelling import gist
+from treegen.tables.sheet import Column, counted, matches, stack
 from treegen.tables.table import Reading, Table
 
 
@@ -43,16 +41,18 @@ def read_for(
         separator=given.separator or reading.separator,
         missing=(*given.missing, *reading.missing),
     )
-    clocks = reading.clocks
-    wanted = [clocks[each.name][0] if each.name in clocks else each.name for each in model.features]
-    spellings = [*model.classes, *(label for feature in model.features for label in feature.categories)]
-    expected = Expected(
-        names=frozenset(map(loosely, wanted if model.named else [])),
-        categories=frozenset(gist(text) for text in spellings if isinstance(text, str)),
-    )
-    sheets = read_sheets(paths, dialect, expected)
+    sheets = read_sheets(paths, dialect, expectations(model, reading))
+    # Where a file holds nothing but the features, a row of bare separators is a sample with none known.
+    sheets = [
+        sheet.with_empty_lines() if len(sheet.columns) == len(model.features) else sheet for sheet in sheets
+    ]
     notes = [note for sheet in sheets for note in sheet.notes]
-    found = [_find_columns(model, wanted, reading.columns, sheet, label, notes) for sheet in sheets]
+    notes += [
+        f"{sheet.origin.path}: skipped {counted(len(sheet.empty_lines), 'empty row')} inside the table."
+        for sheet in sheets
+        if sheet.empty_lines
+    ]
+    found = [find_columns(model, reading, sheet, label, notes) for sheet in sheets]
 
     def column(index: int, is_text: bool) -> Column:
         parts = [columns[index] for columns in found]
@@ -68,8 +68,8 @@ def read_for(
     features = {}
     for index, feature in enumerate(model.features):
         source = column(index, feature.is_category and not feature.has_numeric_categories)
-        if feature.name in clocks:
-            features[feature.name] = read_clock(source, clocks[feature.name][1], dialect.missing)
+        if feature.name in reading.clocks and not parse_numbers(source, dialect.missing).is_numeric:
+            features[feature.name] = read_clock(source, reading.clocks[feature.name][1], dialect.missing)
         elif feature.is_category:
             values = features[feature.name] = _categories(source, feature.categories, dialect, notes)
             _report_unseen(
@@ -79,62 +79,11 @@ def read_for(
             features[feature.name] = _numbers(source, feature.type, dialect, notes)
 
     labels = None
-    if all(len(columns) > len(wanted) for columns in found):
+    if all(len(columns) > len(features) for columns in found):
         labels = _labels(column(-1, any(isinstance(label, str) for label in model.classes)), model, dialect)
     elif reading.label_is_file_name and set(class_names(sheets)) <= set(model.classes):
         labels = file_labels(sheets, model.target)
     return Table(pd.DataFrame(features, copy=False), labels, notes=tuple(notes), reading=dict(model.reading))
-
-
-def _find_columns(
-    model: Model,
-    wanted: list[str],
-    trained_on: Sequence[str],
-    sheet: Sheet,
-    label: Reference | None,
-    notes: list[str],
-) -> list[Column]:
-    """Return a column for each feature, and then the label's if there is one."""
-    names, path = sheet.names, sheet.origin.path
-    target = model.target if label is None else resolve(label, names, "--label")
-    asked = [*wanted, target] if target and target not in wanted else wanted
-    places = locate(asked, names) if sheet.has_header else {}
-    had_names = model.named and list(trained_on) != numbered(len(trained_on) or -1) or not trained_on
-    if places.keys() >= set(wanted):
-        return [sheet.columns[places[name]] for name in asked if name in places]
-    if sheet.has_header and model.named and had_names:
-        absent = [name for name in wanted if name not in places]
-        spare = [name for at, name in enumerate(names) if at not in set(places.values())] or names
-        raise InputError(
-            f"{path} has no column {listed(absent)}, which the model reads. {suggestion(absent[0], spare)}"
-        )
-
-    if sheet.has_header:
-        notes.append(f"The model has no column names, so the columns of {path} are taken in their order.")
-    columns = list(sheet.columns)
-    if label is None:
-        for order in (trained_on, [name for name in trained_on if name != model.target]):
-            if len(order) == len(columns) and set(order) >= set(wanted):
-                by_name = dict(zip(order, columns, strict=True))
-                return [by_name[name] for name in asked if name in by_name]
-    labels = [
-        column for column in columns if column.name == target and (label is not None or sheet.has_header)
-    ]
-    columns = [column for column in columns if column not in labels]
-    if len(columns) > len(wanted):
-        columns = [column for at, column in enumerate(columns) if not _is_leaky(column, is_first=at == 0)]
-    if len(columns + labels) == len(wanted) + 1 or (len(columns) == len(wanted) and not labels):
-        return columns + labels
-    raise InputError(
-        f"The model reads {counted(len(wanted), 'column')} ({listed(wanted)}), and {path} has {len(names)} with "
-        "no names to match. Give the features in that order, with or without the label after them."
-    )
-
-
-def _is_leaky(column: Column, is_first: bool) -> bool:
-    numbers = parse_numbers(column)
-    values = pd.Series(numbers.values) if numbers.is_numeric else column.text.to_pandas()
-    return bool(leak(column.name, values, is_first))
 
 
 def _numbers(column: Column, dtype: str, dialect: Dialect, notes: list[str]) -> Any:
@@ -166,7 +115,8 @@ def _report_unseen(
     if recalled_encoding and (foreign := [label for label in unseen if not str(label).isascii()]):
         raise InputError(
             f"{column.first(values.isin(foreign))}, which the model does not know. The file was read as "
-            f"{recalled_encoding}, like the training file. Pass --encoding to confirm that, or to name another."
+            f"{recalled_encoding}, like the training file. "
+            "Pass --encoding to confirm that, or to name another."
         )
     rows = values.isin(unseen)
     notes.append(

@@ -72,6 +72,8 @@ class Sheet:
     decimal: str | None = None
     """The decimal mark, where the file's first rows show it."""
     ends_mid_line: bool = False
+    empty_lines: tuple[int, ...] = ()
+    """The rows inside the table that have every field and no value. The columns leave them out."""
     notes: tuple[str, ...] = ()
 
     @property
@@ -80,6 +82,15 @@ class Sheet:
 
     def __len__(self) -> int:
         return len(self.origin.lines)
+
+    def with_empty_lines(self) -> "Sheet":
+        if not self.empty_lines:
+            return self
+        lines = np.concatenate([self.origin.lines, self.empty_lines])
+        order = lines.argsort()
+        origin, rows = replace(self.origin, lines=lines[order]), pa.array(order, mask=order >= len(self))
+        columns = (Column(old.name, old.text.take(rows).fill_null(""), (origin,)) for old in self.columns)
+        return replace(self, origin=origin, columns=tuple(columns), empty_lines=())
 
 
 def stack(parts: Sequence[Column]) -> Column:
@@ -103,4 +114,4 @@ def quote(text: str, most: int = 60) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + "s" * (count != 1)
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"

@@ -15,6 +15,7 @@ from treegen.tables import clocks
 from treegen.tables.categories import learn_categories, numeric_categories
 from treegen.tables.dialect import Dialect
 from treegen.tables.formats import Paths, read_sheets
+from treegen.tables.grid import require_size
 from treegen.tables.header import Expected
 from treegen.tables.labels import choose_label, file_labels, is_cut_off
 from treegen.tables.leakage import TIMESTAMP, leak
@@ -63,7 +64,7 @@ def read_table(
         labelled = np.ones(len(labels), dtype=np.bool_)
     else:
         source = column(names.index(target))
-        labels = _typed(source, dialect, target in nominal, dtypes.get(target), notes)
+        labels = _typed(source, dialect, target in nominal, dtypes.get(target), notes, is_label=True)
         labels, labelled = _usable_labels(source, labels, sheets, is_chosen=label is not None, notes=notes)
 
     features: dict[str, pd.Series[Any]] = {}
@@ -109,7 +110,7 @@ def read_table(
 
 def _aligned(sheets: Sequence[Sheet]) -> list[Sheet]:
     """Give every file the columns of the first that has a header, under its names and in its order."""
-    require_within("rows", sum(map(len, sheets)), "The data", "Use a sample of the rows.")
+    require_size("The data", rows=sum(map(len, sheets)))
     lead = next((sheet for sheet in sheets if sheet.has_header), sheets[0])
     names, aligned, seen = lead.names, [], set()
     for sheet in sheets:
@@ -151,16 +152,23 @@ def _require_agreement(
 
 
 def _typed(
-    column: Column, dialect: Dialect, is_nominal: bool, dtype: str | None, notes: list[str]
+    column: Column,
+    dialect: Dialect,
+    is_nominal: bool,
+    dtype: str | None,
+    notes: list[str],
+    is_label: bool = False,
 ) -> "pd.Series[Any]":
     numbers = parse_numbers(column, dialect.missing)
+    # Beside the classes 0 and 1, ERR is a third class and not a reading that failed.
+    judged = replace(numbers, words=numbers.words | numbers.failed) if is_label else numbers
     values: Any
     if is_nominal or (column.is_nominal and not dtype):
-        if numbers.unit or (numbers.words | numbers.failed).any() or not numbers.is_numeric:
-            values = learn_categories(column, dialect.missing, notes, as_written=True)
-        else:
+        if numbers.are_codes:
             values = numeric_categories(numbers.values)
-    elif dtype or numbers.is_numeric:
+        else:
+            values = learn_categories(column, dialect.missing, notes, as_written=True)
+    elif dtype or judged.is_numeric:
         values = numbers.checked(
             notes, "" if dtype else ". If the column holds categories, pass --categorical"
         )
@@ -183,6 +191,8 @@ def _usable_labels(
     labelled = np.array(labels.notna() if labels.dtype == "category" else np.isfinite(labels))
     if not labelled.any():
         raise InputError(f"The label column {source.name!r} is empty. Choose another with --label.")
+    if not is_chosen and labelled.mean() < 0.5:
+        raise InputError(f"The last column, {source.name!r}, is mostly empty. Name the label with --label.")
     if not labelled.all():
         rows, first = counted(int((~labelled).sum()), "row"), source.place(int(labelled.argmin()))
         notes.append(f"Left out {rows} with no {source.name!r} (the first is {first}).")
