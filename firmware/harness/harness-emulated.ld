@@ -4,8 +4,6 @@ MEMORY {
     RAM (rw) : ORIGIN = 0x20000000, LENGTH = 1M
 }
 
-ENTRY(treegen_harness_start)
-
 SECTIONS {
     .text : { *(.text .text.*) } > FLASH
     .rodata : { *(.rodata .rodata.* .srodata .srodata.*) } > FLASH

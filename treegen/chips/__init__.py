@@ -5,10 +5,12 @@ from treegen.chips.facts import CHIP_FACTS, HOST, SIMULATED, Target, as_target
 from treegen.chips.failures import CannotRun, ProgramError, TooLarge
 from treegen.chips.meter import Measurement, flash_size, measure, soft_float_calls
 from treegen.chips.packages import PACKAGES
+from treegen.chips.packing import nan_with_bits, pack_rows
 from treegen.chips.programs import HARNESS, in_parallel, invoke
-from treegen.chips.protocol import Adapter, Answers, Call, adapter, nan_with_bits, pack_rows
+from treegen.chips.protocol import Adapter, Answers, Call, adapter
 from treegen.chips.running import compile_only, run
 from treegen.chips.rust import rust_command, rust_compilers
+from treegen.chips.survey import Finding, survey
 
 __all__ = [
     "CHIP_FACTS",
@@ -21,6 +23,7 @@ __all__ = [
     "Answers",
     "Call",
     "CannotRun",
+    "Finding",
     "Measurement",
     "ProgramError",
     "Source",
@@ -40,4 +43,5 @@ __all__ = [
     "rust_compilers",
     "rust_library",
     "soft_float_calls",
+    "survey",
 ]

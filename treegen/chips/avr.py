@@ -23,7 +23,7 @@ def simavr_runner() -> Path:
     source, compiler = HARNESS / "simavr-runner.c", find_compiler(Target())
 
     def build(folder: Path) -> None:
-        command = [*compiler.link, "-O2", source, *_library_flags(), "-o", "simavr-runner.exe"]
+        command = [*compiler.link, "-O2", str(source), *_library_flags(), "-o", "simavr-runner.exe"]
         if invoke(command, folder).returncode:
             raise CannotRun("Found no simavr library.", install_command("simavr"))
 
@@ -32,7 +32,7 @@ def simavr_runner() -> Path:
 
 def run_avr(image: Image, spec: Adapter, rows: bytes, target: Target, folder: Path) -> Outcome:
     flash = bytearray()
-    for address, data in sorted(image.segments):
+    for address, data in sorted(image.contents):
         flash = flash.ljust(address, b"\xff") + data
     (folder / "flash.bin").write_bytes(flash)
     (folder / "rows.in").write_bytes(rows)

@@ -43,11 +43,13 @@ def compile_model(model: Code | Source, target: Target, call: Call, folder: Path
     elif model.language == "rust":
         if not target.facts.rust_triple:
             raise CannotRun(f"treegen cannot build Rust for {target.facts.title}.")
+        if target.part == "atmega2560":
+            raise TooLarge("treegen builds Rust only for AVRs with up to 128 KB of flash.")
         return rust_library(model, folder, target.facts.rust_triple, call, target).name
     else:
         source, flags = _write_sources(model, call, folder), (*DIALECTS[model.language], *WARNINGS)
     compiler = find_compiler(target, model.language)
-    command = [*compiler.compile, *flags, *_code_flags(target), "-I", HARNESS, *target.flags]
+    command = [*compiler.compile, *flags, *_code_flags(target), f"-I{HARNESS}", *target.flags]
     if target.sanitize and "clang" in compiler.version:
         command.append("-fno-sanitize=function")  # it needs C++'s run-time library, and finds only bad casts
     _build([*command, "-c", source, "-o", "model.o"], folder)
@@ -134,12 +136,14 @@ def _link(inputs: Sequence[str | Path], target: Target, folder: Path, output: st
     is_same_compiler = not is_rust and compiler.link == compiler.compile
     flags = [*_code_flags(target), *(target.flags if is_same_compiler else ())]
     # A library gives only what the files before it ask for.
-    _build([*compiler.link, *flags, *inputs[1:], inputs[0], "-lm", "-o", output], folder)
+    _build([*compiler.link, *flags, *inputs[1:], inputs[0], *compiler.libraries, "-o", output], folder)
 
 
 def _image(inputs: Sequence[str | Path], target: Target, folder: Path) -> Image:
-    bare = [] if target.chip == "avr" else ["-nostartfiles", "-T", HARNESS / "harness-emulated.ld"]
-    _link([*inputs, *bare, "-Wl,--gc-sections"], target, folder, "image.elf")
+    bare = ("-nostartfiles", "-Wl,-e,treegen_harness_start", "-T", HARNESS / "harness-emulated.ld")
+    _link(
+        [*inputs, *(() if target.chip == "avr" else bare), "-Wl,--gc-sections"], target, folder, "image.elf"
+    )
     image = read_image(folder / "image.elf")
     part = AVR_PARTS[target.part] if target.chip == "avr" and target.part else None
     if part and (image.flash > part.flash or image.static_ram > part.ram):

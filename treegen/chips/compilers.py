@@ -23,6 +23,8 @@ class Compiler:
     compile: tuple[str, ...]
     link: tuple[str, ...]
     """How each command starts. The two differ where Clang borrows a cross GCC's linker and libraries."""
+    libraries: tuple[str, ...] = ("-lm",)
+    """For hand-written sources. Generated code needs none."""
 
     @property
     def version(self) -> str:
@@ -69,7 +71,7 @@ def _candidates(chip: str, wanted: str | None) -> Iterator[Compiler]:
         for zig in find_all(["zig"], folders):
             # Unless told otherwise, zig adds UBSan's run-time library and strips the symbols.
             command = (zig, "cc", *facts.zig_flags, "-fno-sanitize=undefined", "-g")
-            yield Compiler(command, command)
+            yield Compiler(command, command, libraries=())
 
 
 def _cross_clangs(chip: str) -> Iterator[Compiler]:

@@ -51,7 +51,7 @@ class _Core:
         self.cpu.mem_map(_FLASH, 17 * _MEGABYTE, unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC)
         for region in (_RAM, _STACK, _ROWS, _ANSWERS):
             self.cpu.mem_map(region, _MEGABYTE, unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE)
-        for address, data in image.segments:
+        for address, data in image.contents:
             self.cpu.mem_write(address, data)
         self.cpu.hook_add(unicorn.UC_HOOK_INTR, self._trap)
         self.fault = ""

@@ -57,6 +57,7 @@ CHIP_FACTS = {
         package="avr",
         gcc_names=("avr-gcc",),
         clang_flags=("--target=avr", "-Wno-avr-rtlib-linking-quirks"),
+        rust_triple="avr-none",
     ),
     "cortex-m0plus": _cortex("Cortex-M0+", "cortex-m0plus", "thumbv6m"),
     "cortex-m3": _cortex("Cortex-M3", "cortex-m3", "thumbv7m"),
@@ -92,7 +93,7 @@ CHIP_FACTS = {
     ),
 }
 
-SIMULATED = tuple(name for name, chip in CHIP_FACTS.items() if chip.simulator)
+SIMULATED = tuple(name for name in CHIPS if name != "generic" and CHIP_FACTS[name].simulator)
 
 AVR_PARTS = {
     part.name: part

@@ -13,7 +13,7 @@ class Image:
     flash: int
     """Bytes of code, constants and initial values."""
     static_ram: int
-    segments: tuple[tuple[int, bytes], ...]
+    contents: tuple[tuple[int, bytes], ...]
     """What to load, and at which address."""
     symbols: dict[str, int]
     """The address of each name."""
@@ -24,15 +24,17 @@ def read_image(path: Path) -> Image:
         elf = ELFFile(file)
         sections = list(elf.iter_sections())
         loaded = [section for section in sections if section["sh_flags"] & SH_FLAGS.SHF_ALLOC]
+        stored = [section for section in loaded if section["sh_type"] != "SHT_NOBITS"]
         return Image(
-            flash=sum(section["sh_size"] for section in loaded if section["sh_type"] != "SHT_NOBITS"),
+            flash=sum(section["sh_size"] for section in stored),
             static_ram=sum(
                 section["sh_size"] for section in loaded if section["sh_flags"] & SH_FLAGS.SHF_WRITE
             ),
-            segments=tuple(
-                (segment["p_paddr"], segment.data())
+            contents=tuple(
+                (section["sh_addr"] - segment["p_vaddr"] + segment["p_paddr"], section.data())
                 for segment in elf.iter_segments("PT_LOAD")
-                if segment["p_filesz"]
+                for section in stored
+                if segment.section_in_segment(section)
             ),
             symbols={
                 symbol.name: symbol["st_value"]

@@ -33,14 +33,22 @@ class Measurement:
     """Bytes of static data that it adds, and `stack`."""
     stack: int
     """The deepest stack seen, in bytes."""
-    mean: float
-    worst: int
-    """The cost of the slowest row seen, which need not be the slowest possible."""
+    costs: NDArray[np.uint32]
+    """One a row."""
     unit: str
-    """What `mean` and `worst` count: "cycles" or "instructions"."""
+    """What `costs` count: "cycles" or "instructions"."""
     soft_float: tuple[str, ...]
     """The software floating-point routines that the call needs."""
     answers: Answers
+
+    @property
+    def mean(self) -> float:
+        return float(self.costs.mean())
+
+    @property
+    def worst(self) -> int:
+        """The cost of the slowest row seen, which need not be the slowest possible."""
+        return int(self.costs.max())
 
 
 def measure(
@@ -67,8 +75,7 @@ def measure(
             flash=flash,
             ram=static_ram + stack,
             stack=stack,
-            mean=float(outcome.costs.mean()),
-            worst=int(outcome.costs.max()),
+            costs=outcome.costs,
             unit=str(target.facts.unit),
             soft_float=_soft_float(image),
             answers=spec.read(outcome.answers),

@@ -101,27 +101,6 @@ def hand_written_adapter(row_bytes: int, outputs: int) -> Adapter:
     return Adapter("harness-source.c", "", row_bytes, parts if outputs else parts[:1])
 
 
-def nan_with_bits(bits: int) -> float:
-    """Return a NaN that `pack_rows` turns into the float32 with these bits.
-
-    A cast would make a signalling NaN quiet, so the bits ride in the low half of a quiet float64.
-    """
-    return float(np.uint64(0x7FF8 << 48 | bits).view(np.float64))
-
-
-def pack_rows(code: Code, rows: NDArray[Any]) -> NDArray[Any]:
-    """Turn encoded rows into the records that the adapter loads. Records pass through."""
-    if rows.dtype.names:
-        return rows
-    packed: NDArray[Any] = code.plan.inputs.pack(rows)
-    for name, column in zip(packed.dtype.names or (), rows.T, strict=True):
-        places = np.flatnonzero(np.isnan(column))
-        if len(places) and packed.dtype[name] == np.float32:
-            floats = column[places].astype(np.float64).view(np.uint64).astype(np.uint32).view(np.float32)
-            packed[name][places[np.isnan(floats)]] = floats[np.isnan(floats)]
-    return packed
-
-
 def _parts(model: Model, call: Call) -> list[_Part]:
     parts = []
     if model.is_classifier and call != "outputs":

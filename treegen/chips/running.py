@@ -15,8 +15,9 @@ from treegen.chips.building import Source, compile_model, firmware, host_program
 from treegen.chips.facts import HOST, Target, as_target
 from treegen.chips.failures import CannotRun, ProgramError, TooLarge
 from treegen.chips.packages import install_command
+from treegen.chips.packing import pack_rows
 from treegen.chips.programs import excerpt, invoke, scratch_folder
-from treegen.chips.protocol import Adapter, Answers, Call, adapter, hand_written_adapter, pack_rows
+from treegen.chips.protocol import Adapter, Answers, Call, adapter, hand_written_adapter
 from treegen.emit import Code
 
 Result = TypeVar("Result")

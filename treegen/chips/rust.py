@@ -30,6 +30,7 @@ class Rustc:
 
 
 OLDEST_RUST = (1, 63)
+_AVR = "avr-none"  # rustup has no ready-built `core` for it
 
 
 def rust_compilers(wanted: str | None = None) -> list[Rustc]:
@@ -47,7 +48,8 @@ def find_rustc(triple: str | None, wanted: str | None = None) -> Rustc:
     ready = [rustc for rustc in compilers if not triple or rustc.has_target(triple)]
     if usable := ready or [rustc for rustc in compilers if rustc.core_source.is_dir()]:
         return usable[0]
-    install = f"rustup target add {triple}" if find_all(["rustup"]) else install_command("rust")
+    rustup = "rustup component add rust-src" if triple == _AVR else f"rustup target add {triple}"
+    install = rustup if find_all(["rustup"]) else install_command("rust")
     raise CannotRun(f"Rust's core library for {triple} is missing.", install)
 
 
@@ -56,7 +58,11 @@ def rust_command(triple: str | None, wanted: str | None = None) -> list[str]:
     rustc = find_rustc(triple, wanted)
     if not triple:
         return [rustc.program]
+    if triple == _AVR and rustc.release < (1, 87):
+        triple = "avr-unknown-gnu-atmega328"
     command = [rustc.program, f"--target={triple}", "-Cpanic=abort"]
+    if triple == _AVR:
+        command.append("-Ctarget-cpu=atmega328p")
     if rustc.has_target(triple):
         return command
     sysroot = cached(

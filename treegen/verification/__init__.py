@@ -3,7 +3,9 @@
 from treegen.verification.cases import Cases, make_cases
 from treegen.verification.checking import check, generate_each, judge, targets_for, verify
 from treegen.verification.comparison import Comparison, Mismatch, compare
+from treegen.verification.costs import Cost, bench, costs_of, longest_path
 from treegen.verification.edges import edge_rows
+from treegen.verification.on_disk import generated_files, read_code, saved_model_in
 from treegen.verification.report import LANGUAGE_TITLES, Check, Report
 
 __all__ = [
@@ -11,14 +13,21 @@ __all__ = [
     "Cases",
     "Check",
     "Comparison",
+    "Cost",
     "Mismatch",
     "Report",
+    "bench",
     "check",
     "compare",
+    "costs_of",
     "edge_rows",
     "generate_each",
+    "generated_files",
     "judge",
+    "longest_path",
     "make_cases",
+    "read_code",
+    "saved_model_in",
     "targets_for",
     "verify",
 ]

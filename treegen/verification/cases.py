@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treegen.importers import oracle
-from treegen.model import Leaf, Model, Rows
+from treegen.model import INTEGER_TYPES, Leaf, Model, Rows, as_frame
 from treegen.verification.edges import find_edges
 
 PRECISION = 1e-6
@@ -51,8 +51,13 @@ class Cases:
         return replace(self, **arrays, is_sample=True)  # type: ignore[arg-type]
 
 
-def make_cases(model: Model, source: Any = None, data: Any = None) -> Cases:
-    """Gather the user's rows and the edge rows. `source` is what the model was converted from."""
+def make_cases(
+    model: Model, source: Any = None, data: Any = None, *, as_converted: Model | None = None
+) -> Cases:
+    """Gather the user's rows and the edge rows. `source` is what the model was converted from.
+
+    An array of inputs may widen the model's types. `as_converted` is then the model before that.
+    """
     given = np.empty((0, len(model.features))) if data is None else model.encode(data)
     edges = find_edges(model, given)
     rows = np.vstack([given, edges.rows])
@@ -63,32 +68,33 @@ def make_cases(model: Model, source: Any = None, data: Any = None) -> Cases:
     classes, outputs = model.decide(scores) if model.is_classifier else None, model.outputs(scores)
     rounding = np.zeros_like(outputs)
     if source is not None and not isinstance(source, Model):
-        library = oracle(source, model, data)
-        from_source = library.accepts(rows)
-        # The original rows, not their float32 copy, unless the source refuses some of them.
-        whole = from_data & from_source[from_data].all()
-        asked = [(whole, lambda: library.ask_data(data))]
-        asked.append((from_source & ~whole, lambda: library.ask_rows(rows[from_source & ~whole])))
-        for places, ask in asked:
-            if places.any():
-                answers = ask()
-                outputs[places], rounding[places] = answers.outputs, answers.rounding
-                if classes is not None:
-                    classes[places] = answers.classes
+        library = oracle(source, as_converted or model, data)
+        from_source = library.accepts(rows) & _fit_types(rows, library.model)
+        replies = []
+        # The source gets the user's rows as they came, not their float32 copy.
+        if data is not None and (askable := from_data & from_source).any():
+            kept = data if askable.sum() == len(given) else as_frame(data)[askable[from_data]]
+            replies.append((askable, library.ask_data(kept)))
+        if (askable := from_source & ~from_data).any():
+            replies.append((askable, library.ask_rows(rows[askable])))
+        for places, reply in replies:
+            outputs[places], rounding[places] = reply.outputs, reply.rounding
+            if classes is not None and reply.classes is not None:
+                classes[places] = reply.classes
 
     tolerances = np.maximum(rounding, PRECISION * _scale(model, outputs))
+    rules = _rules(model, rows)
     return Cases(
-        model,
-        rows,
-        numbers,
-        from_data,
-        from_source,
-        classes,
-        outputs,
-        tolerances,
-        _rules(model, rows),
-        edges.is_sample,
+        model, rows, numbers, from_data, from_source, classes, outputs, tolerances, rules, edges.is_sample
     )
+
+
+def _fit_types(rows: Rows, model: Model) -> NDArray[np.bool_]:
+    fit = np.ones(len(rows), dtype=bool)
+    for feature, cells in zip(model.features, rows.T, strict=True):
+        if feature.type in INTEGER_TYPES:
+            fit &= cells == np.floor(cells).clip(*INTEGER_TYPES[feature.type])
+    return fit
 
 
 def _scale(model: Model, outputs: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -105,4 +111,4 @@ def _rules(model: Model, rows: Rows) -> NDArray[np.intp] | None:
     if len(model.trees) > 1:
         return None
     rule_at = np.cumsum([isinstance(node, Leaf) for node in model.trees[0].nodes]) - 1
-    return rule_at[model.leaves(rows)[:, 0]]
+    return np.asarray(rule_at[model.leaves(rows)[:, 0]])

@@ -78,7 +78,11 @@ def check(
     progress: Progress | None = None,
 ) -> Report:
     """Run each Code, all of one model, on each target. What fails or cannot run is reported, not raised."""
-    everything = make_cases(codes[0].plan.model, source, data)
+    plan = min((code.plan for code in codes), key=lambda plan: plan.inputs.is_array)
+    is_widened = source is not None and plan.model.fingerprint != plan.id
+    everything = make_cases(
+        plan.model, source, data, as_converted=convert(source, data) if is_widened else None
+    )
     jobs = list(product(map(chips.as_target, targets), codes))
 
     def attempt(job: tuple[Target, Code]) -> _Run:

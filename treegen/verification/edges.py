@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from treegen.model import Feature, Leaf, Model, Rows, Switch, Threshold, Tree
+from treegen.model import UNKNOWN, Feature, Leaf, Model, Rows, Switch, Threshold, Tree
 from treegen.passes import Region, Span, divide, limit_rank, whole_span
 from treegen.verification.values import awkward, inside, missing_value, sides
 
@@ -16,6 +16,7 @@ _MOST_WALKS = 5_000_000  # of one row down one tree
 _MOST_NUDGED = 5_000
 _NUDGES_A_LIMIT = 8
 _SEARCH_STEPS = 100
+_UNKNOWN_SPELLINGS = 8  # in an array, `pack_rows` passes each of these as another number
 _ROWS_A_NODE = 2  # a leaf takes one row, and a split its limit, the next value and a missing one
 
 
@@ -73,6 +74,15 @@ def find_edges(model: Model, rows: Rows | None = None, most: int = MOST_ROWS) ->
     return Edges(found, not chosen.all() or len(kept) < len(probes.vital) + len(probes.rare))
 
 
+def rows_reaching(model: Model, tree: Tree, positions: Sequence[int], start: NDArray[np.float64]) -> Rows:
+    """Move `start` as little as will bring it to each of these nodes, and leave out the unreachable."""
+    wanted = np.zeros(len(tree.nodes), dtype=bool)
+    wanted[list(positions)] = True
+    regions = dict(_regions(tree, wanted, model.features))
+    rows = (_moved_into(regions[place], start, model.features) for place in positions if place in regions)
+    return np.array([row for row in rows if row is not None]).reshape(-1, len(start))
+
+
 def _regions(
     tree: Tree, wanted: NDArray[np.bool_], features: Sequence[Feature]
 ) -> Iterator[tuple[int, Region]]:
@@ -101,7 +111,8 @@ def _probe(
         return
     feature, known = model.features[node.feature], region.get(node.feature)
     if isinstance(node, Switch):
-        probes.add(base, node.feature, sorted(known or range(feature.code_count)))
+        codes = sorted(known or range(feature.code_count))
+        probes.add(base, node.feature, codes, [UNKNOWN] * _UNKNOWN_SPELLINGS * (UNKNOWN in codes))
         return
     span = known if isinstance(known, Span) else whole_span(feature)
     missing = missing_value(feature) if span.missing else None

@@ -1,0 +1,137 @@
+"""What `predict` costs on each chip, over rows like those that it will meet."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from treegen import chips
+from treegen.chips import CannotRun, Target
+from treegen.emit import Code, generate
+from treegen.errors import InputError
+from treegen.layouts import Options
+from treegen.model import Leaf, Model, Rows
+from treegen.targets import LAYOUTS, ChipName, Goal, Language, LayoutName
+from treegen.verification.checking import Progress
+from treegen.verification.edges import rows_reaching
+from treegen.verification.report import LANGUAGE_TITLES
+
+_MOST_ROWS, _LEAST_ROWS = 300, 20
+_MOST_STEPS = 60_000  # of a row past a split, since Python prices every branch that the emulator takes
+_DEEP_ROWS = 10
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Simulated figures for `predict` alone. Where one is None, `reason` says why."""
+
+    target: str
+    language: str
+    layout: str
+    flash: int | None = None
+    ram: int | None = None
+    """Static data and the deepest stack seen."""
+    mean: float | None = None
+    worst: int | None = None
+    """The slowest seen, among the rows behind `mean` and rows made to take the deepest paths."""
+    unit: str | None = None
+    """What `mean` and `worst` count: "cycles" or "instructions"."""
+    rows: int = 0
+    """How many rows are behind `mean`."""
+    reason: str = ""
+    install: str = ""
+
+
+def longest_path(model: Model) -> int:
+    """Count the splits that a row meets if it takes the deepest path of every tree."""
+    return sum(max(tree.depths) for tree in model.trees)
+
+
+def costs_of(
+    jobs: Sequence[tuple[Code, Target | str]], rows: Rows | None = None, progress: Progress | None = None
+) -> list[Cost]:
+    """Measure each Code, all of one model, on its chip. Without `rows`, some are made up."""
+    if not jobs:
+        return []
+    typical, deep = _timing_rows(jobs[0][0].plan.model, rows)
+
+    def cost(job: tuple[Code, Target | str]) -> Cost:
+        code, target = job[0], chips.as_target(job[1])
+        if progress:
+            progress(f"Measuring {LANGUAGE_TITLES[code.language]} on {target.chip}")
+        return _measure(code, target, typical, deep)
+
+    return chips.in_parallel(cost, jobs)
+
+
+def bench(
+    model: Model,
+    data: Any = None,
+    chip_names: Sequence[ChipName] = (),
+    languages: Sequence[Language] = ("c",),
+    layouts: Sequence[LayoutName] = LAYOUTS,
+    optimize: Goal = "speed",
+    progress: Progress | None = None,
+) -> list[Cost]:
+    """Measure each layout, tuned for each chip. A layout that cannot hold the model gets a `reason`."""
+    rows = None if data is None else model.encode(data)
+    jobs, costs = {}, {}
+    for key in product(chip_names or chips.SIMULATED, languages, layouts):
+        chip, language, layout = key
+        if progress:
+            progress(f"Generating the {layout} layout for {chip}")
+        costs[key] = Cost(*key)
+        options = Options(chip, optimize, layout)
+        try:
+            jobs[key] = generate(model, language=language, options=options, rows=rows), chip
+        except InputError as error:
+            costs[key] = Cost(*key, reason=str(error))
+    costs.update(zip(jobs, costs_of(list(jobs.values()), rows, progress), strict=True))
+    return list(costs.values())
+
+
+def _measure(code: Code, target: Target, typical: Rows, deep: Rows) -> Cost:
+    cost = Cost(target.chip, code.language, code.plan.layout)
+    try:
+        found = chips.measure(code, np.vstack([typical, deep]), target)
+    except CannotRun as error:
+        cost = replace(cost, reason=error.reason, install=error.install)
+        if not isinstance(error, chips.TooLarge):
+            with suppress(CannotRun):  # the size needs only a compiler
+                return replace(cost, flash=chips.flash_size(code, target))
+        return cost
+    mean = float(found.costs[: len(typical)].mean())
+    return replace(
+        cost,
+        flash=found.flash,
+        ram=found.ram,
+        mean=mean,
+        worst=found.worst,
+        unit=found.unit,
+        rows=len(typical),
+    )
+
+
+def _timing_rows(model: Model, rows: Rows | None) -> tuple[Rows, Rows]:
+    """Return the rows to take a mean over, and rows that go to the deepest leaves."""
+    random = np.random.default_rng(0)
+    steps = sum(tree.mean_depth + 1 for tree in model.trees)
+    count = min(max(int(_MOST_STEPS / steps), _LEAST_ROWS), _MOST_ROWS)
+    if rows is None or not len(rows):
+        rows = _likely_rows(model, count, random)
+    typical = rows[random.permutation(len(rows))[:count]]
+    tree = max(model.trees, key=lambda tree: max(tree.depths))
+    deepest = np.argsort(tree.depths, kind="stable")[-_DEEP_ROWS:].tolist()
+    return typical, rows_reaching(model, tree, deepest, typical[0])
+
+
+def _likely_rows(model: Model, count: int, random: np.random.Generator) -> Rows:
+    """Make rows that reach the first tree's leaves as often as its training rows did."""
+    tree, start = model.trees[0], np.zeros(len(model.features))
+    leaves = [position for position, node in enumerate(tree.nodes) if isinstance(node, Leaf)]
+    shares = np.array([leaf.weight for leaf in tree.leaves]) / tree.weights[0] if tree.weights[0] else None
+    rows = rows_reaching(model, tree, random.choice(leaves, count, p=shares).tolist(), start)
+    return rows if len(rows) else start[np.newaxis]

@@ -1,0 +1,67 @@
+"""Reading generated files back as they are now, edits and all."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from treegen.emit import Code, generate
+from treegen.errors import InputError
+from treegen.files import SIGNATURE
+from treegen.layouts import Options
+from treegen.model import Model
+from treegen.targets import Language
+
+_LANGUAGES: dict[str, Language] = {".h": "c", ".hpp": "cpp", ".rs": "rust"}
+_OPTIONS = re.compile(r"Options: chip=(\S+) optimize=(\w+) layout=(\w+) inputs=(\w+)")
+_HEAD_BYTES = 4096
+
+
+def saved_model_in(folder: Path) -> Path:
+    """Find the one model that treegen saved in a folder."""
+    models = _saved_models(folder)
+    if not models:
+        raise InputError(
+            f"{folder} holds no saved model. Name a folder that `treegen build` wrote, or a model file."
+        )
+    if len(models) > 1:
+        raise InputError(
+            f"{folder} holds several models: {', '.join(path.name for path in models)}. Name one."
+        )
+    return models[0]
+
+
+def generated_files(model_path: Path) -> list[Path]:
+    """List the generated code beside a model: that of its name, or all if no other is saved there."""
+    is_alone = _saved_models(model_path.parent) == [model_path]
+    return [
+        path
+        for suffix in _LANGUAGES
+        for path in sorted(model_path.parent.glob(f"*{suffix}"))
+        if path.stem == model_path.stem or (is_alone and _OPTIONS.search(_head(path)))
+    ]
+
+
+def read_code(path: Path, model: Model) -> Code:
+    """Return the Code that `model` gave this file, with the text that the file now holds."""
+    found = _OPTIONS.search(_head(path))
+    if not found or path.suffix not in _LANGUAGES:
+        raise InputError(f"{path} does not start as treegen's generated code does. Generate it again.")
+    chip, optimize, layout, inputs = found.groups()
+    options = Options(chip, optimize, layout, inputs)  # type: ignore[arg-type]
+    code = generate(model, path.stem, _LANGUAGES[path.suffix], options)
+    try:
+        return replace(code, text=path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is no longer UTF-8 text. Generate it again.") from error
+
+
+def _saved_models(folder: Path) -> list[Path]:
+    return [path for path in sorted(folder.glob("*.json")) if f'"A model {SIGNATURE}"' in _head(path)]
+
+
+def _head(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return file.read(_HEAD_BYTES).decode(errors="replace")
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
