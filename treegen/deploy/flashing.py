@@ -1,0 +1,162 @@
+"""Uploading the checker firmware, and comparing what the board then answers with Python."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from serial.tools.list_ports_common import ListPortInfo
+
+from treegen import chips
+from treegen.deploy import platformio, ports
+from treegen.deploy.boards import Board
+from treegen.deploy.checker import Firmware, identity_of
+from treegen.deploy.link import PIECE_BYTES, Identity, Link, Unplugged
+from treegen.emit import Code, generate
+from treegen.errors import CheckError, InputError
+from treegen.layouts import Options
+from treegen.model import Model
+from treegen.verification import Cases, Report, judge, make_cases
+
+Progress = Callable[[str], None]
+
+RETURN_SECONDS = 20.0
+"""How long a board may stay away after an upload."""
+
+_MOST_PIECES = 5_000  # about a minute of requests and replies
+_TIMED_ROWS = 32
+
+
+@dataclass(frozen=True)
+class BoardRun:
+    port: str
+    report: Report
+    mean_microseconds: float
+    worst_microseconds: float
+    repeats: int
+    """How many messages were damaged or lost on the line, and sent again."""
+
+    def as_json(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "report"} | self.report.as_json()
+
+
+def free_port(board: Board, wanted: str | None = None) -> str | None:
+    """Choose the port to upload to, and make sure that it can be opened. A new Pico or Teensy has none."""
+    port = ports.choose_port(board, wanted, ports.usb_ports())
+    if port:
+        ports.open_port(port).close()
+    return port
+
+
+def flash(
+    firmware: Firmware,
+    port: str | None = None,
+    source: Any = None,
+    data: Any = None,
+    *,
+    most_rows: int | None = None,
+    progress: Progress = lambda _: None,
+) -> BoardRun:
+    """Overwrite the board's program, and check its answers. A mismatch is reported, not raised."""
+    code, board = firmware.code, firmware.board
+    cases = make_cases(code.plan.model, source, data)
+    port, before = free_port(board, port), ports.usb_ports()
+    progress(f"Uploading to {port or board.name}")
+    # Told no port, PlatformIO would pick one, and might reset some other board through it.
+    platformio.upload(firmware.project, board.environment, port or "none")
+    progress("Waiting for the board")
+    with _after_upload(board, port, before) as (link, identity):
+        if identity != identity_of(code):
+            raise CheckError(
+                f"The board on {link.name} still runs older firmware, with model {identity.model_id:08X}. "
+                "The upload may have gone to another board: unplug the others, and flash again."
+            )
+        return _run(link, code, board.id, cases, most_rows, progress)
+
+
+def verify_port(
+    model: Model,
+    port: str,
+    source: Any = None,
+    data: Any = None,
+    *,
+    most_rows: int | None = None,
+    progress: Progress = lambda _: None,
+) -> BoardRun:
+    """Check a board that `flash` has programmed. A mismatch is reported, not raised."""
+    cases = make_cases(model, source, data)
+    progress("Waiting for the board")
+    with ports.open_port(port) as line:
+        link = Link(line)
+        identity = link.identify()
+        if identity.model_id != model.fingerprint:
+            raise CheckError(
+                f"The board on {port} holds another model: {identity.model_id:08X}, and this one is "
+                f"{model.fingerprint:08X}. Upload this one with `treegen flash`."
+            )
+        # Only the form of its rows matters here, and that is the same in every language and layout.
+        options = Options(inputs="array" if identity.takes_array else "struct")
+        code = generate(model, language=identity.language, options=options)
+        return _run(link, code, port, cases, most_rows, progress)
+
+
+@contextmanager
+def _after_upload(
+    board: Board, port: str | None, before: list[ListPortInfo]
+) -> Iterator[tuple[Link, Identity]]:
+    """Greet a board whose port may be renamed, not yet ready, or still its bootloader's and about to go."""
+    deadline, obstacle = time.monotonic() + RETURN_SECONDS, ""
+    while time.monotonic() < deadline:
+        if found := ports.port_after_upload(board, port, before, ports.usb_ports()):
+            try:
+                line = ports.open_port(found)
+            except InputError as error:
+                obstacle = f" {error}"
+            else:
+                with line:
+                    link = Link(line)
+                    if identity := _greeting(link):
+                        yield link, identity
+                        return
+        time.sleep(0.2)
+    raise CheckError(
+        f"The upload ended, but the board's port did not come back.{obstacle} "
+        "Press its reset button, then check it with `treegen verify --port`."
+    )
+
+
+def _greeting(link: Link) -> Identity | None:
+    try:
+        return link.identify()
+    except Unplugged:
+        return None
+
+
+def _run(
+    link: Link, code: Code, target: str, cases: Cases, most_rows: int | None, progress: Progress
+) -> BoardRun:
+    adapter = chips.adapter(code, "predict")
+    pieces = math.ceil(adapter.row_bytes / PIECE_BYTES) + (adapter.answer_bytes - 1) // PIECE_BYTES
+    cases = cases.sample(most_rows or max(_MOST_PIECES // pieces, _TIMED_ROWS))
+    rows = [record.tobytes() for record in chips.pack_rows(code, cases.rows)]
+    # Edge rows say little of the time that a prediction usually takes.
+    timed = np.random.default_rng(0).permutation(cases.data_count or len(rows))[:_TIMED_ROWS].tolist()
+
+    answers: list[bytes] = []
+    times: list[float] = []
+    try:
+        for number, row in enumerate(rows):
+            if number % 100 == 0:
+                progress(f"Checking row {number + 1:,} of {len(rows):,} on the board")
+            answers.append(link.answer(row, adapter.answer_bytes))
+            if number in timed:
+                times.append(link.microseconds())
+    except CheckError as error:
+        raise CheckError(
+            f"The check stopped after {len(answers):,} of {len(rows):,} rows. {error}"
+        ) from error
+    check = judge(code, target, cases, adapter.read(b"".join(answers)))
+    return BoardRun(link.name, Report((check,)), float(np.mean(times)), max(times), link.repeats)

@@ -1,0 +1,50 @@
+"""What every generated folder has in common: its templates, its banner, and the model's library."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from treegen.deploy.ports import BAUD_RATE
+from treegen.emit import Code, environment
+from treegen.errors import InputError
+from treegen.files import SIGNATURE, bundled
+
+BANNER = f"This file is {SIGNATURE}, which will replace it. Do not edit."
+
+# A library's folder is searched before the system's, and file systems may ignore case.
+_TAKEN_HEADERS = frozenset(
+    {"arduino", "binary", "client", "ctype", "eeprom", "features", "inttypes", "limits", "malloc", "math"}
+    | {"memory", "print", "server", "spi", "stdarg", "stdbool", "stddef", "stdint", "stdio", "stdlib"}
+    | {"stream", "string", "strings", "time", "unistd", "variant", "wire", "wiring"}
+)
+
+
+def require_header(code: Code, what: str) -> None:
+    if code.language == "rust":
+        raise InputError(f"{what} holds C or C++. For Rust, use `treegen export --lang rust --as cargo`.")
+    if code.language == "c" and code.name.lower() in _TAKEN_HEADERS:
+        raise InputError(
+            f"In a library, {code.filename} would hide the system's header of that name. "
+            f"Try --name {code.name}_model."
+        )
+
+
+def render(template: str, **values: Any) -> str:
+    page = environment().get_template(f"project/{template}.j2")
+    return page.render(banner=BANNER, baud_rate=BAUD_RATE, **values)
+
+
+def signed_copy(path: str) -> str:
+    """Return a file of firmware/, marked as one that treegen may replace."""
+    comment = "#" if path.endswith(".py") else "//"
+    return f"{comment} {BANNER}\n" + (bundled("firmware") / path).read_text(encoding="utf-8")
+
+
+def signed_json(content: dict[str, Any]) -> str:
+    return json.dumps({"description": BANNER, **content}, indent=2) + "\n"
+
+
+def library_manifest(code: Code, folder: Path, **build: Any) -> dict[Path, str]:
+    """Return the file that makes a folder a PlatformIO library."""
+    manifest = {"name": code.name, "version": "1.0.0", **({"build": build} if build else {})}
+    return {folder / "library.json": signed_json(manifest)}
