@@ -1,5 +1,22 @@
-"""Fitted models from other libraries, as Models. Each library's name and quirks end here."""
+"""Fitted models from other libraries, as Models. Each library's name and quirks end here.
 
-from treegen.importers.first import Answers, Oracle, convert, is_model_file, open_source, oracle
+A reader turns an estimator into a Draft, whose trees split the columns that the estimator is given.
+Folding then restates each split in terms of the raw inputs, and in float32.
+"""
 
-__all__ = ["Answers", "Oracle", "convert", "is_model_file", "open_source", "oracle"]
+from treegen.importers.conversion import convert
+from treegen.importers.files import is_model_file, open_source
+from treegen.importers.oracles import Answers, Oracle, oracle
+from treegen.importers.voting import Disagreement, disagreement, with_hard_voting
+
+__all__ = [
+    "Answers",
+    "Disagreement",
+    "Oracle",
+    "convert",
+    "disagreement",
+    "is_model_file",
+    "open_source",
+    "oracle",
+    "with_hard_voting",
+]

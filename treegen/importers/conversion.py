@@ -1,0 +1,30 @@
+"""From anything that treegen supports to a Model."""
+
+import warnings
+from typing import Any
+
+from treegen.importers.estimators import own_model
+from treegen.importers.folding import fold
+from treegen.importers.source import describe
+from treegen.importers.voting import disagreement, with_hard_voting
+from treegen.model import Model, validate
+from treegen.targets import require_choice
+
+
+def convert(source: Any, data: Any = None, *, voting: str = "soft") -> Model:
+    """Return the Model that answers as `source` does: a fitted estimator, pipeline, search or booster.
+
+    `data` holds rows as the source takes them. It supplies names and input types, and decides the
+    float32 values that stand for inputs on both sides of a threshold. `voting="hard"` gives each tree
+    of a forest one whole vote, which changes some answers; a warning says how many on `data`.
+    """
+    require_choice("voting", voting, ("soft", "hard"))
+    model = own_model(source) or validate(fold(describe(source, data)))
+    if voting == "soft":
+        return model
+    voted = with_hard_voting(model)
+    if data is None:
+        warnings.warn("Hard voting changes some answers. Pass data to measure how many.", stacklevel=2)
+    else:
+        warnings.warn(str(disagreement(model, voted, model.encode(data))), stacklevel=2)
+    return voted

@@ -1,0 +1,63 @@
+"""Folding the splits on a categorical input, by sending each of its categories through the pipeline."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from treegen.errors import InputError
+from treegen.importers.draft import Floats
+from treegen.importers.folds import Fold, Folds, Splits, ways
+from treegen.importers.source import Source
+from treegen.model import Switch
+
+
+def fold_categories(source: Source, splits: Splits, places: Mapping[int, int]) -> tuple[Folds, set[int]]:
+    """Return the folds, and the inputs for which the source tells a missing value from an unseen one."""
+    inputs, columns = source.intake.inputs, source.draft.model.features
+    for c in splits:
+        if source.columns[c].kind != "discrete" and not columns[c].is_category:
+            raise InputError(
+                f"The model reads {source.input_of(c).feature.name!r} both as a category and as a number. "
+                "Give one of the two a copy of the column under another name, and fit again."
+            )
+    origins = {
+        c: column.origin
+        for c, column in enumerate(source.columns)
+        if inputs[column.origin].feature.is_category and (column.kind == "discrete" or columns[c].is_category)
+    }
+    unseen = _seen_alone(source, {index: inputs[index].unseen for index in set(origins.values())}, origins)
+    missing = _seen_alone(source, {index: inputs[index].missing for index in origins.values()}, origins)
+    with_missing = {
+        i for c, i in origins.items() if not np.array_equal(unseen[c], missing[c], equal_nan=True)
+    }
+    known = source.seen({origins[c]: inputs[origins[c]].feature.categories for c in splits}, list(splits))
+
+    folds: Folds = {}
+    for c, on_column in splits.items():
+        seen = np.concatenate([unseen[c], known[c], missing[c] if origins[c] in with_missing else []])
+        for split, taken in zip(on_column, ways(on_column, columns[c], seen), strict=True):
+            children, routes = np.unique(taken, return_inverse=True)
+            switch = Switch(places[origins[c]], tuple(routes.tolist())) if len(children) > 1 else None
+            folds[split] = Fold(switch, tuple(children.tolist()))
+    return folds, with_missing
+
+
+def _seen_alone(source: Source, values: Mapping[int, Any], origins: Mapping[int, int]) -> dict[int, Floats]:
+    """Return what the trees read for one value of each input.
+
+    A value that a step refuses reads as NaN, so that it takes each split's side for missing values.
+    """
+    seen: dict[int, Floats] = {}
+    pending = [set(values)]
+    while pending:
+        group = pending.pop()
+        wanted = [column for column, origin in origins.items() if origin in group]
+        try:
+            seen |= source.seen({index: [values[index]] for index in group}, wanted)
+        except (TypeError, ValueError):
+            if len(group) > 1:
+                pending += ({index} for index in group)
+            else:
+                seen |= dict.fromkeys(wanted, np.array([np.nan]))
+    return seen

@@ -1,0 +1,157 @@
+"""One raw input of a source: what the firmware passes for it, and what the source takes."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from treegen.errors import InputError
+from treegen.importers.draft import Floats, plain_labels
+from treegen.importers.pipelines import Usage
+from treegen.limits import require_within
+from treegen.model import Feature, Label
+from treegen.model.dtypes import numeric_type
+
+
+@dataclass(frozen=True)
+class Input:
+    feature: Feature
+    """As far as it is known before folding, which adds how it can be missing."""
+    dtype: Any
+    """In which the source is given it. Scalers compute in this."""
+    usage: Usage
+    given: "pd.Series[Any] | None" = None
+    """The user's column."""
+    missing: float | None = np.nan
+    """How the source is told that a category is missing."""
+
+    @property
+    def ordinary(self) -> Any:
+        """A value that no step refuses."""
+        if isinstance(self.dtype, pd.CategoricalDtype):
+            return next(iter(self.dtype.categories), np.nan)
+        return next(iter(self.feature.categories), self.missing if self.usage.categories else 0)
+
+    @property
+    def unseen(self) -> Label:
+        """A category that is not listed. It sorts last: XGBoost 3.2 mistakes others for known ones."""
+        labels = self.feature.categories
+        if self.feature.has_numeric_categories:
+            return 1 + 2 * max((abs(int(label or 0)) for label in labels), default=0)
+        return max(map(str, labels)) + "?"
+
+    def column(self, values: Any, length: int) -> "pd.Series[Any]":
+        """Give values the source's dtype, and fill up to `length` rows with an ordinary one."""
+        is_categorical = isinstance(self.dtype, pd.CategoricalDtype)
+        cells = np.full(length, self.ordinary, dtype=object if is_categorical else self.dtype)
+        cells[: len(values)] = values
+        if not is_categorical:
+            return pd.Series(cells, dtype=self.dtype)
+        known = self.dtype.categories
+        new = [label for label in pd.unique(cells[pd.notna(cells)]) if label not in known]
+        categories = known.append(pd.Index(new)) if new else known
+        return pd.Series(pd.Categorical(cells, categories, self.dtype.ordered))
+
+    def deciding(self, values: Floats, rank: float = 0.5) -> Floats:
+        """Return the source input that each float32 value stands for: one of the user's, or else itself.
+
+        Where several of the user's round to one value, their median takes the majority's side of every
+        threshold. A `rank` of 0 or 1 picks the lowest or highest.
+        """
+        originals, rounded = self._originals
+        if not len(originals):
+            return values
+        first, end = np.searchsorted(rounded, values, "left"), np.searchsorted(rounded, values, "right")
+        chosen = first + ((end - first - 1) * rank).astype(np.intp)
+        return np.where(end > first, originals.take(chosen, mode="clip"), values)
+
+    @cached_property
+    def _originals(self) -> tuple[Floats, NDArray[np.float64]]:
+        values = np.array(self.usage.sentinels if self.dtype == np.float64 else [], np.float64)
+        if self.given is not None and self.dtype == np.float64:
+            values = np.concatenate([values, _numbers(self.given, self.feature.name)])
+        values = np.sort(values[~np.isnan(values)])
+        with np.errstate(over="ignore", under="ignore"):
+            return values, values.astype(np.float32).astype(np.float64)
+
+
+def input_for(
+    name: str,
+    usage: Usage,
+    given: "pd.Series[Any] | None",
+    read_as: Feature | None = None,
+    dtype: pd.CategoricalDtype | None = None,
+) -> Input:
+    """Describe an input. `read_as` and `dtype` are given if the estimator takes it as a category."""
+    if usage.categories or read_as:
+        return _category(name, usage, given, read_as, dtype)
+    if given is None:
+        return Input(Feature(name), np.dtype(np.float64), usage)
+    if isinstance(given.dtype, pd.CategoricalDtype):  # the estimator may prove to need it so
+        return Input(Feature(name), given.dtype, usage, given)
+    kind = numeric_type(given.dtype)
+    computed_in = kind if kind != "float32" or given.dtype == np.float32 else "float64"
+    return Input(Feature(name, kind), np.dtype(computed_in), usage, given)
+
+
+def as_number(source: Input) -> Input:
+    """Settle an input that nothing reads as a category."""
+    if not all(isinstance(value, int | float | np.number) for value in source.usage.sentinels):
+        raise InputError(
+            f"The imputer looks for {source.usage.sentinels[0]!r} in {source.feature.name!r}, which the "
+            "trees read as a number. Use NaN or a number for missing values, and fit again."
+        )
+    return (
+        replace(source, dtype=np.dtype(np.float64))
+        if isinstance(source.dtype, pd.CategoricalDtype)
+        else source
+    )
+
+
+def widened(source: Input) -> Input:
+    """Make a 32-bit integer a float32, since only smaller integers can have a range of missing values."""
+    if source.feature.type not in ("int32", "uint32"):
+        return source
+    return replace(source, feature=Feature(source.feature.name), dtype=np.dtype(np.float64))
+
+
+def _category(
+    name: str, usage: Usage, given: "pd.Series[Any] | None", read_as: Feature | None, dtype: Any
+) -> Input:
+    listed = [label for labels in usage.categories for label in labels] + usage.sentinels
+    listed += (label for label in (read_as.categories if read_as else ()) if label is not None)
+    labels = tuple(dict.fromkeys(plain_labels(label for label in listed if not pd.isna(label))))
+    require_within("categories", len(labels), f"Column {name!r}", "Leave it out, or merge its rare values.")
+    feature = Feature(name, "category", labels, read_as.rounding if read_as else "none")
+    absences = {label is None for label in listed if pd.isna(label)}
+    if len(absences) > 1:
+        raise InputError(
+            f"The encoder of column {name!r} tells None from NaN, and firmware has one missing value. "
+            "Replace None with NaN, and fit again."
+        )
+    if given is not None and given.dtype.kind in "iuf" and given.notna().any() and _all_text(labels):
+        raise InputError(
+            f"Column {name!r} holds numbers, and the model's categories are text, such as {labels[0]!r}. "
+            "Pass the labels, not their codes."
+        )
+    if dtype is None:
+        as_objects = not feature.has_numeric_categories or any(c.dtype == object for c in usage.categories)
+        is_narrow = given is not None and given.dtype == np.float32
+        dtype = np.dtype(
+            object if as_objects or True in absences else np.float32 if is_narrow else np.float64
+        )
+    return Input(feature, dtype, usage, given, None if True in absences else np.nan)
+
+
+def _all_text(labels: tuple[Label, ...]) -> bool:
+    return bool(labels) and all(isinstance(label, str) for label in labels)
+
+
+def _numbers(column: "pd.Series[Any]", name: str) -> Floats:
+    try:
+        return column.to_numpy(dtype=np.float64, na_value=np.nan)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"Column {name!r} must hold numbers: {error}.") from error

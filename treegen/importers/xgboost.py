@@ -1,0 +1,313 @@
+"""XGBoost's boosters, wrappers and files, read from the document that it saves."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from treegen.errors import InputError
+from treegen.importers import ubjson
+from treegen.importers.columns import categorical_columns, is_sparse
+from treegen.importers.draft import (
+    Draft,
+    Reply,
+    before_cast,
+    blank_features,
+    link_nodes,
+    plain_labels,
+    require,
+    require_few_nodes,
+    step,
+)
+from treegen.limits import require_within
+from treegen.model import Feature, Leaf, Link, Model, Node, Switch, Threshold, Tree
+from treegen.model.floats import nearest
+
+WRAPPERS = {"XGBClassifier", "XGBRegressor", "XGBRFClassifier", "XGBRFRegressor", "XGBRanker", "XGBModel"}
+
+_LINKS: dict[str, Link] = {
+    **dict.fromkeys(("reg:squarederror", "reg:squaredlogerror", "reg:pseudohubererror"), "identity"),
+    **dict.fromkeys(
+        ("reg:absoluteerror", "reg:quantileerror", "binary:logitraw", "binary:hinge"), "identity"
+    ),
+    **dict.fromkeys(("rank:pairwise", "rank:ndcg", "rank:map"), "identity"),
+    **dict.fromkeys(("reg:logistic", "binary:logistic"), "sigmoid"),
+    **dict.fromkeys(("multi:softmax", "multi:softprob"), "softmax"),
+    **dict.fromkeys(("count:poisson", "reg:gamma", "reg:tweedie", "survival:cox", "survival:aft"), "exp"),
+}
+_HALF_IN_FLOAT32 = 1.5 * 2.0**-24  # up to this margin the float32 probability is still exactly 0.5
+_LABEL_DTYPES = dict(enumerate(("f4", "f8", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"), start=7))
+
+
+def read_booster(booster: Any, given: Any) -> Draft:
+    """`Booster.predict` uses every tree, whatever early stopping found."""
+    import xgboost
+
+    def predict(table: Any, margin: bool) -> Any:
+        matrix = xgboost.DMatrix(table, enable_categorical=True, nthread=1)
+        return booster.predict(matrix, output_margin=margin, validate_features=False)
+
+    return _read(booster, None, given, predict)
+
+
+def read_wrapper(wrapper: Any, given: Any) -> Draft:
+    def predict(table: Any, margin: bool) -> Any:
+        import xgboost
+
+        # The classifier's own method turns probabilities into labels, and the oracle needs both.
+        return xgboost.XGBModel.predict(wrapper, table, output_margin=margin, validate_features=False)
+
+    draft = _read(wrapper.get_booster(), wrapper, given, predict)
+
+    def ask(table: Any) -> Reply:
+        labels = wrapper.predict(table, validate_features=False)
+        return labels.argmax(axis=1) if labels.ndim == 2 else labels, draft.ask(table)[1]
+
+    return replace(draft, ask=ask) if draft.model.is_classifier else draft
+
+
+def _read(booster: Any, wrapper: Any, given: Any, predict: Callable[[Any, bool], Any]) -> Draft:
+    learner = ubjson.decode(bytes(booster.save_raw("ubj")))["learner"]
+    objective, forest = learner["objective"]["name"], forest_of(learner)
+    meaning = _meaning(objective, score_count(learner), wrapper)
+    features, dtypes = _features(learner, given, np.nan if wrapper is None else wrapper.missing)
+    base = _base_margin(learner)
+    trees = read_trees(learner, features)
+    if wrapper is not None and "best_iteration" in learner["attributes"]:
+        trees = trees[: forest["iteration_indptr"][wrapper.best_iteration + 1]]
+    if "weight_drop" in learner["gradient_booster"]:
+        weights = learner["gradient_booster"]["weight_drop"]
+        offsets = base if wrapper is not None else np.zeros_like(base)
+        trees = [_dropped_out(t, w, offsets[t.first_score]) for t, w in zip(trees, weights, strict=False)]
+    names = list(learner["feature_names"])
+    model = Model(
+        tuple(features),
+        tuple(trees),
+        tuple(base.tolist()),
+        named=bool(names) and names != [str(index) for index in range(len(names))],
+        source="XGBoost model",
+        **meaning,
+    )
+
+    def ask(table: Any) -> Reply:
+        answers = predict(table, False)
+        if objective == "multi:softmax":
+            from scipy.special import softmax
+
+            return answers, softmax(predict(table, True).astype(np.float64), axis=1)
+        if not model.uses_cutoff:
+            return answers.argmax(axis=1) if model.is_classifier else None, answers
+        outputs = np.column_stack([1 - answers, answers]) if model.has_probabilities else predict(table, True)
+        return (answers > 0.5).astype(int), outputs
+
+    return Draft(model, ask, dtypes, sums_in_float32=True)
+
+
+def forest_of(learner: Any) -> Any:
+    booster = learner["gradient_booster"]
+    if booster["name"] == "gblinear":
+        raise InputError(
+            "This XGBoost model is linear (gblinear), and has no trees. Fit it with booster='gbtree'."
+        )
+    return booster.get("gbtree", booster)["model"]
+
+
+def score_count(learner: Any) -> int:
+    parameters = learner["learner_model_param"]
+    count = max(int(parameters["num_class"]), int(parameters.get("num_target", 1)))
+    require_within("classes", count, "The model", "Merge classes, or treat the label as a number.")
+    return count
+
+
+def _meaning(objective: str, scores: int, wrapper: Any) -> dict[str, Any]:
+    """Return the Model's link, classes and cutoff."""
+    link = _LINKS.get(objective)
+    classifies = (
+        objective.startswith(("binary:", "multi:")) if wrapper is None else hasattr(wrapper, "predict_proba")
+    )
+    needs_classes = link == "softmax" or objective == "binary:hinge"
+    if link is None or (link == "exp" if classifies else needs_classes):
+        raise InputError(
+            f"treegen cannot convert an XGBoost {'classifier' if classifies else 'regressor'} with the "
+            f"objective {objective!r}. Fit it with a usual objective for that task."
+        )
+    if not classifies or link == "softmax":
+        return {"link": link, "classes": tuple(range(scores if classifies else 0))}
+    if scores > 1:
+        raise InputError("This XGBoost model predicts several labels at once. Fit one classifier for each.")
+    # `XGBClassifier.predict` compares whatever the objective gives with 0.5, even a raw margin.
+    cutoff = _HALF_IN_FLOAT32 if link == "sigmoid" else 0.0 if objective == "binary:hinge" else 0.5
+    return {"link": link, "classes": (0, 1), "cutoff": cutoff}
+
+
+def _base_margin(learner: Any) -> NDArray[np.float32]:
+    """Ask a copy whose one leaf is 0. Only XGBoost's `logf` turns `base_score` into exactly its margin."""
+    import xgboost
+
+    leaf = {
+        "id": 0,
+        "tree_param": {"num_nodes": "1", "num_feature": "1", "num_deleted": "0", "size_leaf_vector": "1"},
+        "parents": [2**31 - 1],
+        **dict.fromkeys(("left_children", "right_children"), (-1,)),
+        **dict.fromkeys(("split_indices", "default_left"), (0,)),
+        **dict.fromkeys(("split_conditions", "base_weights", "loss_changes", "sum_hessian"), (0.0,)),
+    }
+    counts = {"num_parallel_tree": "1", "num_trees": "1"}
+    forest = {"gbtree_model_param": counts, "trees": [leaf], "tree_info": [0], "iteration_indptr": [0, 1]}
+    bare = {
+        "attributes": {},
+        "objective": learner["objective"],
+        "learner_model_param": learner["learner_model_param"] | {"num_feature": "1"},
+        "gradient_booster": {"name": "gbtree", "model": forest},
+    }
+    document = json.dumps({"learner": bare, "version": [*map(int, xgboost.__version__.split(".")[:2]), 0]})
+    booster = xgboost.Booster(model_file=bytearray(document.encode()))
+    return np.ravel(booster.predict(xgboost.DMatrix(np.zeros((1, 1)), nthread=1), output_margin=True))
+
+
+def _dropped_out(tree: Tree, weight: np.float32, offset: np.float32) -> Tree:
+    """Scale a dart tree. `Dart::InplacePredict`, which wrappers use, adds the base and takes it off again."""
+
+    def scaled(node: Node) -> Node:
+        if not isinstance(node, Leaf):
+            return node
+        return Leaf(
+            tuple(((np.array(node.values, np.float32) + offset - offset) * weight).tolist()), node.weight
+        )
+
+    return replace(tree, nodes=tuple(map(scaled, tree.nodes)))
+
+
+def code_features(learner: Any) -> list[Feature]:
+    """Return the features as the trees know them: a category is a code, which is rounded down."""
+    features = blank_features(
+        int(learner["learner_model_param"]["num_feature"]), learner.get("feature_names", ())
+    )
+    highest = {index: 0 for index, kind in enumerate(learner.get("feature_types", ())) if kind == "c"}
+    for tree in forest_of(learner)["trees"]:
+        for node, codes in _listed(tree).items():
+            index = int(tree["split_indices"][node])
+            highest[index] = max(highest.get(index, 0), *codes)
+    for index, code in highest.items():
+        require_within("categories", code + 1, f"Column {features[index].name!r}", "Number them from 0.")
+        features[index] = Feature(features[index].name, "category", (*range(code + 1), None), "floor")
+    return features
+
+
+def _features(
+    learner: Any, given: Any, missing: float
+) -> tuple[list[Feature], dict[int, pd.CategoricalDtype]]:
+    features = code_features(learner)
+    stored = forest_of(learner).get("cats", {}).get("enc", ())
+    coded = [index for index, feature in enumerate(features) if feature.is_category]
+    in_data = categorical_columns(given, len(features), learner["feature_names"]) if coded else {}
+    dtypes = {}
+    for index in coded:
+        name = features[index].name
+        dtype = _stored_dtype(stored[index], in_data.get(index), name) if stored else in_data.get(index)
+        if dtype is not None:
+            dtypes[index] = dtype
+            features[index] = Feature(name, "category", (*plain_labels(dtype.categories), None))
+        if not np.isnan(missing) and (dtype is None or 0 <= missing < len(dtype.categories)):
+            raise InputError(
+                f"missing={missing:g} could be a code of the category {name!r}. Fit with NaN for missing."
+            )
+    band = _missing_band(missing, is_sparse(given))
+    if is_sparse(given) and coded:
+        raise InputError("XGBoost takes category 0 of a sparse matrix as missing. Fit on a dense table.")
+    return [
+        feature if feature.is_category else replace(feature, missing=band) for feature in features
+    ], dtypes
+
+
+def _missing_band(missing: float, sparse: bool) -> tuple[float, float] | None:
+    """Return the float64 values that XGBoost takes as missing, beside NaN."""
+    if np.isnan(missing):
+        return (0.0, 0.0) if sparse else None
+    if sparse and missing != 0:
+        raise InputError(
+            f"XGBoost takes both {missing:g} and a sparse matrix's zeros as missing. Fit on a dense table: "
+            "ColumnTransformer(sparse_threshold=0) gives one."
+        )
+    last_below, last = before_cast([float(step(missing, -np.inf)), nearest(missing)]).tolist()
+    return float(np.nextafter(last_below, np.inf)), last
+
+
+def _stored_dtype(stored: Any, in_data: pd.CategoricalDtype | None, name: str) -> pd.CategoricalDtype | None:
+    """Return the categories that XGBoost keeps, from 3.1 on, in their training order."""
+    if "offsets" not in stored:
+        return pd.CategoricalDtype(
+            pd.Index(np.asarray(stored["values"]).astype(_LABEL_DTYPES[stored["type"]]))
+        )
+    pieces = _pieces(np.asarray(stored["values"]).astype(np.uint8).tobytes(), stored["offsets"])
+    if all(piece.isascii() for piece in pieces):
+        return pd.CategoricalDtype([piece.decode() for piece in pieces]) if pieces else None
+    # `pd_cat_inf` cuts UTF-8 bytes at character counts, so only the data can say what the labels were.
+    labels = [str(label) for label in (in_data.categories if in_data else ())]
+    garbled = _pieces("".join(labels).encode(), np.cumsum([0, *map(len, labels)]).tolist())
+    if len(set(pieces)) < len(pieces) or pieces not in (garbled, [label.encode() for label in labels]):
+        mend = (
+            "Fit" if len(set(pieces)) < len(pieces) else "Pass the training data with its categories, or fit"
+        )
+        raise InputError(f"XGBoost has garbled the non-ASCII categories of {name!r}. {mend} on their codes.")
+    return in_data
+
+
+def _pieces(text: bytes, offsets: Sequence[int]) -> list[bytes]:
+    return [text[start:end] for start, end in pairwise(offsets)]
+
+
+def read_trees(learner: Any, features: Sequence[Feature]) -> list[Tree]:
+    forest = forest_of(learner)
+    require(len(forest["trees"]), "it has no trees")
+    require_few_nodes(sum(len(tree["left_children"]) for tree in forest["trees"]))
+    return [
+        _tree(t, features, int(score)) for t, score in zip(forest["trees"], forest["tree_info"], strict=True)
+    ]
+
+
+def _listed(tree: Any) -> dict[int, list[int]]:
+    """Return the codes that each categorical split sends right."""
+    spans = zip(*(tree.get(f"categories_{part}", ()) for part in ("nodes", "segments", "sizes")), strict=True)
+    return {
+        int(node): [int(code) for code in tree["categories"][start : start + size]]
+        for node, start, size in spans
+    }
+
+
+def _tree(tree: Any, features: Sequence[Feature], score: int) -> Tree:
+    left, right = np.asarray(tree["left_children"], np.int64), np.asarray(tree["right_children"], np.int64)
+    conditions = np.asarray(tree["split_conditions"], np.float32)
+    values, width = conditions[:, None], int(tree["tree_param"]["size_leaf_vector"])
+    if width > 1 and "leaf_weights" in tree:  # from 3.2 on, a leaf's right child is its row there
+        values = np.asarray(tree["leaf_weights"], np.float32).reshape(-1, width)[
+            np.where(left == -1, right, 0)
+        ]
+    elif width > 1:
+        values = np.asarray(tree["base_weights"], np.float32).reshape(-1, width)
+    covers = np.maximum(tree.get("sum_hessian", np.zeros(len(left))), 0).tolist()
+    limits = before_cast(step(conditions, -np.inf)).tolist()  # XGBoost's test is a strict <
+    columns, defaults = np.asarray(tree["split_indices"]).tolist(), np.asarray(tree["default_left"]).tolist()
+    listed = _listed(tree)
+
+    def node(index: int, is_leaf: bool, leaf: list[float]) -> Node:
+        if is_leaf:
+            return Leaf(tuple(leaf), float(covers[index]))
+        column, default_left = columns[index], bool(defaults[index])
+        require(0 <= column < len(features), "a split reads a column that does not exist")
+        require(
+            features[column].is_category == (index in listed), "a split is of the wrong kind for its column"
+        )
+        if index not in listed:
+            return Threshold(column, limits[index], default_left)
+        codes = set(listed[index])
+        routes = (int(code in codes) for code in range(len(features[column].categories) - 1))
+        return Switch(column, (0, *routes, int(not default_left)))
+
+    nodes = [node(i, *row) for i, row in enumerate(zip((left == -1).tolist(), values.tolist(), strict=True))]
+    return link_nodes(nodes, left, right, score)
