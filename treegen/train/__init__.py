@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from treegen.train.choice import Criterion
 from treegen.train.cuts import cheap_limits
 from treegen.train.evaluation import (
     AnomalyScores,
@@ -14,7 +15,7 @@ from treegen.train.evaluation import (
     regression_labels,
 )
 from treegen.train.gains import ColumnGain, entropy_gains, variance_gains
-from treegen.train.grower import Criterion, Progress
+from treegen.train.grower import Progress
 from treegen.train.holdout import Fold, HeldOut, hold_out
 from treegen.train.importances import importances
 from treegen.train.job import infer_task

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treegen.train.level import Level, Offers
-from treegen.train.samples import Floats, Indexes, Runs, Samples, batches, narrow
+from treegen.train.samples import Floats, Indexes, Runs, Samples, batches, flatten, narrow
 from treegen.train.scan import TIE, Scanner, information, n_log_n
 
 _POWER_ITERATIONS = 4
@@ -38,48 +38,46 @@ class _Division:
 
 
 class Categories:
-    def __init__(self, samples: Samples, grouped: bool) -> None:
+    def __init__(self, samples: Samples, features: Indexes, grouped: bool) -> None:
         self._samples, self._grouped = samples, grouped
-        self._features = np.flatnonzero(samples.is_category)
-        self._code_counts = np.array([feature.code_count for feature in samples.features])
-        self._codes = narrow(samples.values[self._features], self._code_counts.max())
+        self._features = features
+        self._codes = narrow(samples.values[self._features], samples.code_counts.max())
 
     def offer(self, level: Level, least: float, offers: Offers) -> None:
         """Enter each column's best split of each node."""
         for lines in batches(len(self._features), len(level.rows)):
             features = self._features[lines]
             codes = self._codes[lines].take(level.rows, axis=1)
-            division = self._divide(self._tally(codes, features, level), level, least)
-            offers.gain[features] = division.gain.reshape(len(features), -1)
-            offers.split_information[features] = division.split_information.reshape(len(features), -1)
-            offers.cost[features] = division.cost.reshape(len(features), -1)
+            tally = self._tally(codes, self._samples.code_counts[features].max(), level)
+            division = self._divide(tally, level, least)
+            offers["gain"][features] = division.gain.reshape(len(features), -1)
+            offers["split_information"][features] = division.split_information.reshape(len(features), -1)
+            offers["cost"][features] = division.cost.reshape(len(features), -1)
 
-    def routes(self, level: Level, features: Indexes, least: float, fallback: bool) -> Indexes:
-        """Return, end to end, the child for each code of the feature that each node has chosen.
+    def routes(self, level: Level, codes: Indexes, tables: Runs, least: float, fallback: bool) -> Indexes:
+        """Fill each node's table of the child for each code, given its rows' codes in its chosen column.
 
         A code with no rows goes to the largest child or, with `fallback`, to a last child of its own.
         """
-        codes = self._samples.values[level.nodes.spread(features), level.rows].astype(np.intp)
-        tally = self._tally(codes[None], features, level)
+        tally = self._tally(codes[None], tables.sizes.max(), level)
         ways = self._divide(tally, level, least).ways
         arities = np.maximum.reduceat(ways, tally.splits.firsts) + 1
         children = Runs(arities)
         sizes = np.bincount(tally.splits.spread(children.firsts) + ways, tally.cells.sums(tally.counts))
-        tables = Runs(self._code_counts[features])
         routes = tables.spread(arities if fallback else children.largest(sizes) - children.firsts)
         routes[tally.splits.spread(tables.firsts) + tally.codes] = ways
         return routes
 
-    def _tally(self, codes: NDArray[Any], features: Indexes, level: Level) -> _Tally:
+    def _tally(self, codes: NDArray[Any], code_count: int, level: Level) -> _Tally:
         samples = self._samples
         class_bits = (samples.class_count - 1).bit_length()
-        code_bits = int(self._code_counts[features].max() - 1).bit_length()
+        code_bits = int(code_count - 1).bit_length()
         line_size = len(level.nodes) << code_bits + class_bits
         keys = np.left_shift(codes, class_bits, dtype=np.intp)
-        keys += (level.nodes.owners << code_bits + class_bits) + samples.classes.take(level.rows)
-        keys += line_size * np.arange(len(codes))[:, None]
-        repeats = None if samples.repeats is None else np.tile(samples.repeats[level.rows], len(codes))
-        keys, counts = _count(keys.ravel(), repeats, line_size * len(codes))
+        keys += level.nodes.spread(np.arange(len(level.nodes)) << code_bits + class_bits)
+        keys += level.classes
+        repeats = samples.repeats_of(level.rows, len(codes))
+        keys, counts = _count(flatten(keys, line_size).ravel(), repeats, line_size * len(codes))
 
         classes = keys & (1 << class_bits) - 1
         weights = counts if samples.class_weights is None else counts * samples.class_weights[classes]
@@ -127,7 +125,7 @@ def _in_two(tally: _Tally, node_weights: Floats, class_weights: Floats | None, l
     classes = narrow(tally.classes[items], node_weights.shape[1])
     tied = np.ones(len(items), dtype=np.bool_)
     tied[moved.lasts] = False
-    scanner = Scanner(Runs(splits.sums(cells.sizes)), classes, class_weights, np.full(len(splits), least))
+    scanner = Scanner(Runs(splits.sums(cells.sizes)), classes, class_weights, least)
     cuts = scanner.best(classes[None], tally.counts[items][None], tied[None])
 
     goes_right = np.empty(len(cells), dtype=np.bool_)

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, ClassVar, Literal, Self
 
@@ -25,14 +26,18 @@ from sklearn.utils.validation import (
 
 from treegen.errors import InputError
 from treegen.limits import require_within
-from treegen.model import Model, as_frame, column_names
+from treegen.model import Model, Tree, as_frame, column_names
 from treegen.model.rows import encode
-from treegen.train.columns import plain, typed
-from treegen.train.grower import Criterion, Growth, Progress, grow
+from treegen.tables import leaky_columns
+from treegen.train.choice import Criterion
+from treegen.train.columns import feature_of, plain, text_as_categories
+from treegen.train.grower import Growth, Progress, grow
 from treegen.train.importances import importances
+from treegen.train.merging import merge_switches
 from treegen.train.pruning import limit_leaves, prune
 from treegen.train.samples import Floats, Indexes, Samples
-from treegen.train.sapling import Sapling
+
+_FEW_ROWS = 200
 
 
 class ID3Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -87,7 +92,7 @@ class ID3Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         criterion: Criterion = "gain_ratio",
         *,
         prune: bool = True,
-        confidence: float = 0.25,
+        confidence: float = 0.1,
         max_depth: int | None = None,
         max_leaves: int | None = None,
         min_samples_leaf: int | None = None,
@@ -108,41 +113,37 @@ class ID3Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.keep = keep
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, progress: Progress | None = None) -> Self:
-        """Grow the tree. A row of weight n counts as n rows; weights that average below 1 are scaled up to it."""
+        """Grow the tree. A row of weight n counts as n rows. Weights are scaled up if they average below 1."""
         self._validate_params()
-        frame = self._frame(X, y, reset=True)
+        frame = text_as_categories(self._frame(X, y, reset=True))
         require_within("rows", len(frame), "The table", "Train on a sample.")
         require_within("columns", frame.shape[1], "The table", "Leave some out.")
         classes = self._read_labels(y, frame)
-        repeats, class_weights = self._weights(frame, classes, sample_weight)
-        named = column_names(X) is not None
-        categorical = _chosen(self.categorical, frame, "categorical")
-        self.left_out_ = _leaks(frame, _chosen(self.keep, frame, "keep")) if named else {}
-        frame = frame.drop(columns=list(self.left_out_))
-
-        if repeats is not None:
-            counted = repeats > 0
+        repeats, class_weights = self._weights(classes, sample_weight)
+        named, target = column_names(X) is not None, getattr(y, "name", None)
+        categorical, keep = _chosen(self.categorical, frame, "categorical"), _chosen(self.keep, frame, "keep")
+        self.left_out_ = _leaks(frame, keep) if named else {}
+        if repeats is not None and not (counted := repeats > 0).all():
             frame, classes, repeats = frame[counted], classes[counted], repeats[counted]
-        columns = dict(typed(str(name), column, name in categorical) for name, column in frame.items())
-        features = tuple(columns)
-        frame = pd.DataFrame({feature.name: column for feature, column in columns.items()}, copy=False)
-        samples = Samples.of(
-            features, encode(frame, features, named), classes, len(self.classes_), repeats, class_weights
-        )
-        target = getattr(y, "name", None)
+
+        columns = {
+            feature_of(str(name), column, name in categorical): column
+            for name, column in frame.items()
+            if name not in self.left_out_
+        }
+        encoded = (encode(column.to_frame(), [feature], False)[:, 0] for feature, column in columns.items())
+        samples = Samples.of(tuple(columns), encoded, classes, len(self.classes_), repeats, class_weights)
         self.model_ = Model(
-            features,
-            (self._grow(samples, progress).tree(),),
+            tuple(columns),
+            (self._grow(samples, progress),),
             base=(0.0,) * len(self.classes_),
             classes=tuple(map(plain, self.classes_)),
             named=named,
             target=target if isinstance(target, str) else "",
-            source="pruned ID3 tree"
-            if self.prune
-            else "textbook ID3 tree"
-            if self.criterion == "gain"
-            else "decision tree",
+            source="ID3 tree",
         )
+        if progress:
+            progress(1.0)
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -214,10 +215,8 @@ class ID3Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_classification_targets(np.tile(self.classes_, 3))  # tiled, as it warns where most labels differ
         return classes
 
-    def _weights(
-        self, frame: pd.DataFrame, classes: Indexes, given: Any
-    ) -> tuple[Floats | None, Floats | None]:
-        """Return how many rows each row stands for, and each class's weight, which average 1 over the rows."""
+    def _weights(self, classes: Indexes, given: Any) -> tuple[Floats | None, Floats | None]:
+        """Return how many rows each row stands for, and the class weights, which average 1 over the rows."""
         if given is None and self.class_weight is None:
             return None, None
         repeats = _check_sample_weight(given, classes, dtype=np.float64, ensure_non_negative=True)
@@ -233,15 +232,20 @@ class ID3Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         repeats /= min(1.0, repeats[repeats > 0].mean())
         return None if (repeats == 1).all() else repeats, None if self.class_weight is None else class_weights
 
-    def _grow(self, samples: Samples, progress: Progress | None) -> Sapling:
+    def _grow(self, samples: Samples, progress: Progress | None) -> Tree:
         cheap = self.prune if self.cuts == "auto" else self.cuts == "cheap"
         growth = Growth(
             self.criterion, self.max_depth, self.min_samples_leaf or 0, self.prune, self.prune, cheap
         )
-        sapling = grow(samples, growth, progress)
+        saplings = [grow(samples, growth, progress)]
         if self.prune:
-            sapling = prune(sapling, self.confidence)[0]
-        return limit_leaves(sapling, self.max_leaves) if self.max_leaves else sapling
+            # A few rows may bear out a split into all of a column's values, but not the two-way steps to it.
+            if samples.code_counts.max() > 3 and saplings[0].counts[0].sum() <= _FEW_ROWS:
+                saplings.insert(0, grow(samples, replace(growth, grouped=False)))
+            pruned = [prune(sapling, self.confidence) for sapling in saplings]
+            saplings = [sapling for sapling, _ in sorted(pruned, key=lambda result: round(result[1], 9))]
+        tree = (limit_leaves(saplings[0], self.max_leaves) if self.max_leaves else saplings[0]).tree()
+        return merge_switches(tree) if self.prune else tree
 
 
 def _chosen(choice: Collection[str | int], frame: pd.DataFrame, option: str) -> set[str]:
@@ -260,9 +264,7 @@ def _chosen(choice: Collection[str | int], frame: pd.DataFrame, option: str) -> 
 def _leaks(frame: pd.DataFrame, keep: set[str]) -> dict[str, str]:
     if len(keep) == frame.shape[1]:
         return {}
-    from treegen.tables import leaky_columns
-
-    leaks = leaky_columns(frame.drop(columns=list(keep)))
+    leaks = {name: reason for name, reason in leaky_columns(frame).items() if name not in keep}
     listed = "; ".join(f"{name!r}: {reason}" for name, reason in leaks.items())
     if len(leaks) == frame.shape[1]:
         raise InputError(f"No column is left to learn from ({listed}). Pass keep='all' to use them.")

@@ -27,15 +27,15 @@ def entropy_gains(
     features: Sequence[Feature], rows: Rows, classes: Indexes
 ) -> tuple[float, list[ColumnGain]]:
     """Return the rows' entropy and each column's gain, just as the grower sees them."""
-    offers = root_offers(Samples.of(features, rows, classes, int(classes.max()) + 1))
+    offers = root_offers(Samples.of(features, rows.T, classes, int(classes.max()) + 1))
     columns = []
-    for index, feature in enumerate(features):
-        if offers.gain[index, 0] == -np.inf:
+    for feature, offer in zip(features, offers[:, 0], strict=True):
+        if offer["gain"] == -np.inf:
             columns.append(ColumnGain(feature.name, 0.0))
             continue
-        gain = max(0.0, float(offers.gain[index, 0]))
-        ratio = gain / float(offers.split_information[index, 0])
-        cut = _cut(feature, offers.low[index, 0], offers.high[index, 0])
+        gain = max(0.0, float(offer["gain"]))
+        ratio = gain / float(offer["split_information"])
+        cut = _cut(feature, offer["low"], offer["high"])
         columns.append(ColumnGain(feature.name, gain / len(rows), ratio, cut))
     return float(information(np.bincount(classes).astype(np.float64))) / len(rows), columns
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,16 +10,20 @@ from numpy.typing import NDArray
 from treegen.limits import require_within
 from treegen.model import INTEGER_TYPES
 from treegen.train.categories import Categories
+from treegen.train.choice import Criterion, choose
 from treegen.train.cuts import cheap_limits, middle_limits
-from treegen.train.level import Level, Offers
-from treegen.train.numbers import SortedNumbers
+from treegen.train.few_values import FewValues
+from treegen.train.level import OFFER, Level, Offers
 from treegen.train.samples import Floats, Indexes, Mask, Runs, Samples, narrow
 from treegen.train.sapling import SPLIT, Sapling
 from treegen.train.scan import TIE, information
+from treegen.train.sorted_numbers import SortedNumbers
 
-Criterion: TypeAlias = Literal["gain", "gain_ratio"]
 Progress: TypeAlias = Callable[[float], None]
 """Is told how much of the work is done, from 0 to 1."""
+
+_PATIENCE = 3
+"""How many splits in a row may gain less than they cost. Under them may lie one that repays all, as in XOR."""
 
 
 @dataclass(frozen=True)
@@ -32,125 +36,128 @@ class Growth:
     grouped: bool = False
     """Part a column's categories into two groups, instead of giving each a branch."""
     wary: bool = False
-    """Charge each split for the choices that it had, and send categories with no rows to the largest child."""
+    """Charge splits for their choices, and send categories that have no rows to the largest child."""
     cheap_cuts: bool = False
 
 
 def grow(samples: Samples, growth: Growth, progress: Progress | None = None) -> Sapling:
-    numbers, categories = SortedNumbers(samples), Categories(samples, growth.grouped)
-    level, nodes = _root(samples), np.zeros(1, dtype=np.intp)
-    counts, node_count, route_count = [level.counts], 1, 0
-    grown: list[tuple[Indexes, NDArray[np.void], Indexes]] = []
-    disorder = information(level.counts).sum()
+    splitter, level = _Splitter(samples, growth), _root(samples)
+    nodes = losses = np.zeros(1, dtype=np.intp)
+    counts, node_count, disorder = [level.counts], 1, information(level.counts).sum()
+    grown: list[tuple[Indexes, NDArray[np.void]]] = []
 
-    while len(nodes) and len(grown) != growth.max_depth:
-        offers = _offers(level, numbers, categories, samples, growth)
-        features = _choose(offers, growth)
-        splits, routes = _splits(level, features, offers, categories, samples, growth)
-        ways = Sapling(samples, splits, routes, level.counts).ways(level.nodes.owners, level.rows)
+    while len(grown) != growth.max_depth:
+        splits, ways = splitter.split(level, may_lose=losses < _PATIENCE)
+        families = Runs(splits["arity"])
+        splits["first_child"] = node_count + families.firsts
+        grown.append((nodes, splits))
 
         # The rows of a node that stays a leaf go to a spare child, which is dropped.
-        families = Runs(splits["arity"])
-        parents, child_count = families.owners, len(families.owners)
-        children = np.where(
-            level.nodes.spread(features < 0), child_count, level.nodes.spread(families.firsts) + ways
-        )
-        child_counts = samples.tally(level.rows, children, child_count + 1)
-        child_counts[-1] = 0
-        splits["first_child"] = node_count + families.firsts
-        splits["first_route"] += route_count
-        grown.append((nodes, splits, routes))
-        counts.append(child_counts[:-1])
+        spare = len(families.owners)
+        children = level.nodes.spread(np.where(families.sizes > 0, families.firsts, spare)) + ways
+        counts.append(samples.tally(level.rows, children, spare + 1)[:-1])
+        first_child, node_count = node_count, node_count + spare
+        require_within("nodes", node_count, "The tree", "Set a greatest depth or a smallest leaf.")
+        goes_on = np.append(np.count_nonzero(counts[-1], axis=1) > 1, False).take(children)
+        if not goes_on.any():
+            break
 
         # A stable sort by the way taken keeps each child's rows together, and in order.
-        is_open = np.count_nonzero(child_counts, axis=1) > 1
-        ways = np.where(is_open[children], ways, splits["arity"].max())
-        moves = np.argsort(narrow(ways, ways.max()), kind="stable")[: np.count_nonzero(is_open[children])]
-        numbers.descend(level, ways, len(moves))
-        if len(moves):
-            runs = Runs.of_equal(children[moves])
-            opened = children[moves[runs.firsts]]
-            level, nodes = Level(level.rows[moves], runs, child_counts[opened]), node_count + opened
-        else:
-            nodes = moves
-        node_count, route_count = node_count + len(parents), route_count + len(routes)
-        require_within("nodes", node_count, "The tree", "Set a greatest depth or a smallest leaf.")
-        if progress and len(nodes):
-            progress(float(1 - information(level.counts).sum() / disorder))
+        last = families.sizes.max()
+        ways = narrow(np.where(goes_on, ways, last), last)
+        moves = np.argsort(ways, kind="stable")[: np.count_nonzero(goes_on)]
+        splitter.sorted_numbers.descend(level, ways, len(moves))
+        runs = Runs.of_equal(children.take(moves))
+        opened = children[moves[runs.firsts]]
+        level = Level(level.rows.take(moves), runs, counts[-1][opened], level.classes.take(moves))
+        nodes = first_child + opened
+        losses = np.where(splits["surplus"] < -TIE, losses + 1, 0)[families.owners[opened]]
+        if progress:
+            progress(max(0.0, float(1 - information(level.counts).sum() / disorder)))
 
     splits = np.zeros(node_count, dtype=SPLIT)
-    for nodes, level_splits, _ in grown:
+    for nodes, level_splits in grown:
         splits[nodes] = level_splits
-    return Sapling(samples, splits, np.concatenate([routes for *_, routes in grown]), np.concatenate(counts))
+    return Sapling(samples, splits, np.concatenate(splitter.routes), np.concatenate(counts))
 
 
 def root_offers(samples: Samples) -> Offers:
     """Return what textbook ID3 sees when it looks at all the rows."""
-    return _offers(_root(samples), SortedNumbers(samples), Categories(samples, False), samples, Growth())
+    return _Splitter(samples, Growth()).offers(_root(samples))
 
 
 def _root(samples: Samples) -> Level:
     rows = np.arange(len(samples.classes))
-    return Level(rows, Runs(np.array([len(rows)])), samples.tally(rows, np.zeros_like(rows), 1))
+    return Level(
+        rows, Runs(np.array([len(rows)])), samples.tally(rows, np.zeros_like(rows), 1), samples.classes
+    )
 
 
-def _offers(
-    level: Level, numbers: SortedNumbers, categories: Categories, samples: Samples, growth: Growth
-) -> Offers:
-    offers = Offers.none(len(samples.features), len(level.nodes))
-    numbers.offer(level, np.full(len(level.nodes), growth.min_samples_leaf), offers)
-    categories.offer(level, growth.min_samples_leaf, offers)
-    offers.gain[:, np.count_nonzero(level.counts, axis=1) < 2] = -np.inf
-    return offers
-
-
-def _choose(offers: Offers, growth: Growth) -> Indexes:
-    """Return the feature that each node splits on, or -1. Ties go to the first."""
-    merit = offers.gain - offers.cost if growth.wary else offers.gain
-    useful = merit >= -TIE
-    tie: Floats | float = TIE
-    if growth.criterion == "gain_ratio":
-        # As in C4.5, only splits of at least average gain compete: a sliver has a high ratio and no use.
-        average = np.where(useful, merit, 0).sum(axis=0) / np.maximum(useful.sum(axis=0), 1)
-        useful &= merit >= average - TIE
-        spread = np.maximum(offers.split_information, TIE)
-        merit, tie = merit / spread, TIE / spread
-    merit = np.where(useful, merit, -np.inf)
-    best = useful & (merit >= merit.max(axis=0) - tie)
-    return np.where(useful.any(axis=0), best.argmax(axis=0), -1)
-
-
-def _splits(
-    level: Level, features: Indexes, offers: Offers, categories: Categories, samples: Samples, growth: Growth
-) -> tuple[NDArray[np.void], Indexes]:
-    """Turn the chosen offers into splits, and their routes."""
-    splits = np.zeros(len(features), dtype=SPLIT)
-    is_switch: Mask = (features >= 0) & samples.is_category[features]
-    is_threshold = (features >= 0) & ~is_switch
-    # A leaf reads as a split whose codes all go to child 0.
-    routes = np.zeros(max(feature.code_count for feature in samples.features), dtype=np.intp)
-    splits["feature"] = np.maximum(features, 0)
-    if is_switch.any():
-        chosen = features[is_switch]
-        tables = Runs(np.array([feature.code_count for feature in samples.features])[chosen])
-        found = categories.routes(level.only(is_switch), chosen, growth.min_samples_leaf, not growth.wary)
-        splits["first_route"][is_switch] = len(routes) + tables.firsts
-        splits["arity"][is_switch] = np.maximum.reduceat(found, tables.firsts) + 1
-        routes = np.concatenate([routes, found])
-    if is_threshold.any():
-        at = features[is_threshold], np.flatnonzero(is_threshold)
-        low, high = offers.low[at], offers.high[at]
-        whole = np.array([feature.type in INTEGER_TYPES for feature in samples.features])[at[0]]
-        place = cheap_limits if growth.cheap_cuts else middle_limits
-        limits = place(low, high, whole)
-
-        part = level.only(is_threshold)
-        values = samples.values[part.nodes.spread(at[0]), part.rows]
-        repeats = np.ones(len(values)) if samples.repeats is None else samples.repeats[part.rows]
-        left_is_larger = (
-            part.nodes.sums(np.where(values <= part.nodes.spread(limits), repeats, -repeats)) >= 0
+class _Splitter:
+    def __init__(self, samples: Samples, growth: Growth) -> None:
+        self._samples, self._growth = samples, growth
+        self._is_whole = np.array([feature.type in INTEGER_TYPES for feature in samples.features])
+        numbers, categories = np.flatnonzero(~samples.is_category), np.flatnonzero(samples.is_category)
+        self._few = (
+            FewValues(samples, numbers),
+            FewValues(samples, categories[:0] if growth.grouped else categories),
         )
-        saw_missing = np.logical_or.reduceat(np.isnan(values), part.nodes.firsts)
-        splits["missing_left"][is_threshold] = np.where(saw_missing, offers.missing_left[at], left_is_larger)
-        splits["limit"][is_threshold], splits["arity"][is_threshold] = limits, 2
-    return splits, routes
+        self.sorted_numbers = SortedNumbers(samples, np.setdiff1d(numbers, self._few[0].features))
+        self._categories = Categories(
+            samples, np.setdiff1d(categories, self._few[1].features), growth.grouped
+        )
+        self.routes = [np.zeros(0, dtype=np.intp)]
+        """The routes of the categorical splits so far."""
+
+    def offers(self, level: Level) -> Offers:
+        offers = np.zeros((len(self._samples.features), len(level.nodes)), dtype=OFFER)
+        offers["gain"] = -np.inf
+        for columns in (*self._few, self.sorted_numbers, self._categories):
+            columns.offer(level, self._growth.min_samples_leaf, offers)
+        return offers
+
+    def split(self, level: Level, may_lose: Mask) -> tuple[NDArray[np.void], Indexes]:
+        """Return each node's split, and the child that each of the level's rows goes to."""
+        growth, offers = self._growth, self.offers(level)
+        weights = self._samples.weigh(level.counts).sum(axis=1)
+        features = choose(offers, weights, growth.criterion, growth.wary)
+        taken = offers[features, np.arange(len(features))]
+        splits, ways = np.zeros(len(features), dtype=SPLIT), np.zeros(len(level.rows), dtype=np.intp)
+        splits["feature"], splits["surplus"] = features, taken["gain"] - growth.wary * taken["cost"]
+        wanted = (features >= 0) & (may_lose | (splits["surplus"] >= -TIE))
+        wanted &= np.count_nonzero(level.counts, axis=1) > 1
+
+        is_category = self._samples.is_category[features]
+        for chosen, fill in (
+            (wanted & is_category, self._switches),
+            (wanted & ~is_category, self._thresholds),
+        ):
+            if chosen.any():
+                part, filled = level.only(chosen), splits[chosen]
+                values = self._samples.cells(part.nodes.spread(features[chosen]), part.rows)
+                ways[level.nodes.spread(chosen)] = fill(part, values, taken[chosen], filled)
+                splits[chosen] = filled
+        return splits, ways
+
+    def _switches(self, level: Level, codes: Floats, offers: Offers, splits: NDArray[np.void]) -> Indexes:
+        growth, whole_codes = self._growth, codes.astype(np.intp)
+        tables = Runs(self._samples.code_counts[splits["feature"]])
+        routes = self._categories.routes(level, whole_codes, tables, growth.min_samples_leaf, not growth.wary)
+        splits["first_route"] = sum(map(len, self.routes)) + tables.firsts
+        splits["arity"] = np.maximum.reduceat(routes, tables.firsts) + 1
+        self.routes.append(routes)
+        return routes.take(level.nodes.spread(tables.firsts) + whole_codes)
+
+    def _thresholds(self, level: Level, values: Floats, offers: Offers, splits: NDArray[np.void]) -> Indexes:
+        place = cheap_limits if self._growth.cheap_cuts else middle_limits
+        splits["limit"] = place(offers["low"], offers["high"], self._is_whole[splits["feature"]])
+        splits["arity"] = 2
+        right, missing = values > level.nodes.spread(splits["limit"]), np.isnan(values)
+
+        # Where training saw no missing value, the larger child is the likelier one.
+        repeats = self._samples.repeats_of(level.rows)
+        rows_right = level.nodes.sums(right * (1.0 if repeats is None else repeats))
+        left_is_larger = 2 * rows_right <= level.counts.sum(axis=1) + TIE
+        saw_missing = np.logical_or.reduceat(missing, level.nodes.firsts)
+        splits["missing_left"] = np.where(saw_missing, offers["missing_left"], left_is_larger)
+        return np.asarray(right | missing & ~level.nodes.spread(splits["missing_left"]), dtype=np.intp)

@@ -1,10 +1,29 @@
 """The nodes of one depth that are still to be split, and what each column offers them."""
 
 from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from treegen.train.samples import Floats, Indexes, Mask, Runs
+
+OFFER = np.dtype(
+    [
+        ("gain", np.float64),  # minus infinity where the feature cannot split the node
+        ("split_information", np.float64),
+        ("cost", np.float64),  # of saying which of the feature's possible splits this is
+        ("low", np.float64),  # for a number, the last value before the cut
+        ("high", np.float64),  # the first after it: NaN if the cut parts missing values from the rest
+        ("margin", np.float32),  # the share of the column's distinct values that the gap spans
+        ("missing_left", np.bool_),
+    ],
+    align=True,
+)
+"""A feature's best split of a node. Amounts of information are in bits, over all the node's rows."""
+
+Offers: TypeAlias = NDArray[np.void]
+"""One line a feature, and one column a node."""
 
 
 @dataclass(frozen=True)
@@ -14,31 +33,11 @@ class Level:
     nodes: Runs
     counts: Floats
     """The rows of each node and class."""
+    classes: NDArray[Any]
+    """The class of each of `rows`."""
 
     def only(self, chosen: Mask) -> "Level":
-        return Level(
-            self.rows[self.nodes.spread(chosen)], Runs(self.nodes.sizes[chosen]), self.counts[chosen]
-        )
-
-
-@dataclass(frozen=True)
-class Offers:
-    """Each feature's best split of each node. Amounts of information are in bits, over all the node's rows."""
-
-    gain: Floats
-    """Minus infinity where the feature cannot split the node."""
-    split_information: Floats
-    cost: Floats
-    """The bits needed to say which of the feature's possible splits this is."""
-    margin: Floats
-    """How far apart the sides lie, as a share of the rows of the whole table."""
-    low: Floats
-    """For a number, the last value before the cut."""
-    high: Floats
-    """The first value after it, which is NaN if the cut parts the missing values from the rest."""
-    missing_left: Floats
-
-    @classmethod
-    def none(cls, feature_count: int, node_count: int) -> "Offers":
-        shape = (feature_count, node_count)
-        return cls(np.full(shape, -np.inf), *np.zeros((6, *shape)))
+        if chosen.all():
+            return self
+        kept = self.nodes.spread(chosen)
+        return Level(self.rows[kept], Runs(self.nodes.sizes[chosen]), self.counts[chosen], self.classes[kept])

@@ -1,47 +1,49 @@
 """Cutting a grown tree back."""
 
+import heapq
 from dataclasses import replace
 
 import numpy as np
 from scipy.special import betaincinv
 
-from treegen.train.samples import Floats
 from treegen.train.sapling import Sapling
+from treegen.train.scan import TIE, information
 
-
-def expected_errors(weights: Floats, confidence: float) -> Floats:
-    """Return C4.5's pessimistic errors for leaves: the upper confidence limit of the rate, times the rows."""
-    total, right = weights.sum(axis=-1), weights.max(axis=-1)
-    return np.asarray(total * betaincinv(total - right + 1, np.maximum(right, 1e-9), 1 - confidence))
+_LEAST_SAVING = 0.1  # errors, as in C4.5
 
 
 def prune(sapling: Sapling, confidence: float) -> tuple[Sapling, float]:
-    errors = expected_errors(sapling.samples.weigh(sapling.counts), confidence)
-    splits = sapling.splits.copy()
+    """Keep the subtrees that are expected to save errors, and that gain more bits than they cost.
+
+    A leaf's errors are estimated as C4.5 does, by the upper confidence limit of its error rate. Return the
+    tree, and that estimate for all of it.
+    """
+    weights = sapling.samples.weigh(sapling.counts)
+    total, right = weights.sum(axis=1), weights.max(axis=1)
+    errors = total * betaincinv(total - right + 1, right, 1 - confidence)
+    splits, surplus = sapling.splits.copy(), np.zeros(len(errors))
     for nodes in reversed(sapling.levels()):
         children, families = sapling.children(nodes)
-        below = families.sums(errors[children])
-        splits["arity"][nodes[errors[nodes] <= below + 0.1]] = 0
-        errors[nodes] = np.where(errors[nodes] <= below + 0.1, errors[nodes], below)
-    return replace(sapling, splits=splits), errors[0]
+        errors_below = families.sums(errors[children])
+        surplus_below = splits["surplus"][nodes] + families.sums(surplus[children])
+        kept = (errors_below + _LEAST_SAVING < errors[nodes]) & (surplus_below >= -TIE)
+        errors[nodes[kept]], surplus[nodes[kept]] = errors_below[kept], surplus_below[kept]
+        splits["arity"][nodes[~kept]] = 0
+    return replace(sapling, splits=splits), float(errors[0])
 
 
 def limit_leaves(sapling: Sapling, most: int) -> Sapling:
-    """Keep the splits that remove the most entropy for the leaves that they add, up to `most` leaves."""
-    import heapq
-
-    from treegen.train.scan import information
-
-    bits = information(sapling.samples.weigh(sapling.counts))
+    """Take splits from the root down, the most valuable first, for as long as there is room."""
     arities, first_children = sapling.splits["arity"], sapling.splits["first_child"]
-    # A split is worth what it gains, or what it leads to: the best gain a leaf along any path from it.
+    bits = information(sapling.samples.weigh(sapling.counts))
+    # A split is worth the bits that it gains for each leaf it adds, together with any better ones under it.
     worth, gained, added = np.zeros((3, len(bits)))
     for nodes in reversed(sapling.levels()):
         children, families = sapling.children(nodes)
         gain, leaves = bits[nodes] - families.sums(bits[children]), arities[nodes] - 1.0
-        helps = worth[children] > families.spread(gain / leaves)
-        gained[nodes] = gain + families.sums(gained[children] * helps)
-        added[nodes] = leaves + families.sums(added[children] * helps)
+        better = worth[children] > families.spread(gain / leaves)
+        gained[nodes] = gain + families.sums(gained[children] * better)
+        added[nodes] = leaves + families.sums(added[children] * better)
         worth[nodes] = gained[nodes] / added[nodes]
 
     splits = sapling.splits.copy()

@@ -1,6 +1,6 @@
 """Training rows in the form that the grower reads, and the part of them that is still being split."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from treegen.model import Feature, Rows
+from treegen.model import Feature
 
 Floats: TypeAlias = NDArray[np.float64]
 Indexes: TypeAlias = NDArray[np.intp]
@@ -33,25 +33,38 @@ class Samples:
     def of(
         cls,
         features: Sequence[Feature],
-        rows: Rows,
+        columns: Iterable[Floats],
         classes: Indexes,
         class_count: int,
         repeats: Floats | None = None,
         class_weights: Floats | None = None,
     ) -> "Samples":
+        """Gather encoded columns. They come one at a time, which spares a float64 copy of the table."""
         wide = any(feature.type in ("int32", "uint32") for feature in features)
-        values = np.ascontiguousarray(rows.T, dtype=np.float64 if wide else np.float32)
+        values = np.empty((len(features), len(classes)), dtype=np.float64 if wide else np.float32)
+        for line, column in zip(values, columns, strict=True):
+            line[:] = column
         return cls(features, values, narrow(classes, class_count), class_count, repeats, class_weights)
+
+    @cached_property
+    def code_counts(self) -> Indexes:
+        return np.array([feature.code_count for feature in self.features])
 
     @cached_property
     def is_category(self) -> Mask:
         return np.array([feature.is_category for feature in self.features])
 
+    def cells(self, features: Indexes, rows: Indexes) -> NDArray[Any]:
+        """Return one feature's value for each row."""
+        return self.values.ravel().take(features * len(self.classes) + rows)
+
+    def repeats_of(self, rows: Indexes, times: int = 1) -> Floats | None:
+        return None if self.repeats is None else np.tile(self.repeats.take(rows), times)
+
     def tally(self, rows: Indexes, owners: Indexes, owner_count: int) -> Floats:
         """Count the rows of each owner and class."""
-        repeats = None if self.repeats is None else self.repeats[rows]
-        keys = owners * self.class_count + self.classes[rows]
-        counts = np.bincount(keys, repeats, minlength=owner_count * self.class_count)
+        keys = owners * self.class_count + self.classes.take(rows)
+        counts = np.bincount(keys, self.repeats_of(rows), minlength=owner_count * self.class_count)
         return counts.reshape(owner_count, self.class_count).astype(np.float64)
 
     def weigh(self, counts: Floats) -> Floats:

@@ -14,6 +14,7 @@ SPLIT = np.dtype(
         ("feature", np.intp),
         ("limit", np.float64),
         ("missing_left", np.bool_),
+        ("surplus", np.float64),  # the bits that the split gains, less what it costs to describe
         ("first_route", np.intp),
         ("first_child", np.intp),
         ("arity", np.intp),  # 0 for a leaf, whose other fields mean nothing
@@ -46,18 +47,6 @@ class Sapling:
             nodes = self.children(nodes)[0]
         return levels
 
-    def ways(self, nodes: Indexes, rows: Indexes) -> Indexes:
-        """Return the child that each row takes at its split."""
-        features = self.splits["feature"][nodes]
-        values = self.samples.values[features, rows]
-        right = (values > self.splits["limit"][nodes]) | np.isnan(values) & ~self.splits["missing_left"][
-            nodes
-        ]
-        ways: Indexes = right.astype(np.intp)
-        coded = np.flatnonzero(self.samples.is_category[features])
-        ways[coded] = self.routes[self.splits["first_route"][nodes[coded]] + values[coded].astype(np.intp)]
-        return ways
-
     def tree(self) -> Tree:
         """Lay the nodes out in pre-order. A leaf with no rows answers as its parent would."""
         levels = [(nodes, *self.children(nodes)) for nodes in self.levels()]
@@ -88,5 +77,5 @@ class Sapling:
             Switch(feature, routes[start : start + code_counts[feature]])
             if code_counts[feature]
             else Threshold(feature, limit, missing_left)
-            for feature, limit, missing_left, start, _, _ in splits.tolist()
+            for feature, limit, missing_left, _, start, _, _ in splits.tolist()
         ]

@@ -46,8 +46,8 @@ class Scanner:
     classes: NDArray[Any]
     """The items' classes, in the order of any one line."""
     class_weights: Floats | None
-    least: Floats
-    """For each run, the fewest rows that a cut may leave on a side."""
+    least: float
+    """The fewest rows that a cut may leave on a side."""
 
     def best(self, classes: NDArray[Any], repeats: Floats | None, tied: Mask | None) -> Cuts:
         """Scan lines of items. No cut may follow an item that is `tied` with the next."""
@@ -79,7 +79,7 @@ class Scanner:
         """Return the class terms' steps, the split information, and the same with small sides barred."""
         steps = -np.diff(_split_information(by_class, self._class_runs), prepend=0)
         split_information = _split_information(weights, self.runs)
-        too_small = np.minimum(*self.runs.around(repeats)) < self.runs.spread(self.least - TIE)
+        too_small = np.minimum(*self.runs.around(repeats)) < self.least - TIE
         too_small[:, self.runs.lasts] = True
         return steps, split_information, split_information - too_small * _BAR
 

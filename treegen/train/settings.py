@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 from typing import Literal, TypeAlias, get_args
 
 from treegen.errors import InputError
-from treegen.train.grower import Criterion
+from treegen.train.choice import Criterion
 
 Task: TypeAlias = Literal["auto", "classification", "regression"]
 ModelKind: TypeAlias = Literal["tree", "forest", "boosting", "anomaly"]
@@ -21,7 +21,7 @@ class Settings:
     model: ModelKind = "tree"
     criterion: Criterion = "gain_ratio"
     prune: bool = True
-    confidence: float = 0.25
+    confidence: float = 0.1
     max_depth: int | None = None
     max_leaves: int | None = None
     """For each tree."""
