@@ -47,7 +47,9 @@ class Prover:
         values = self._by_class(tree)
         second, first = np.partition(values, -2, axis=1)[:, -2:].T[:, :, None]
         worst = np.empty((len(tree.nodes), values.shape[1]))
-        worst[[isinstance(node, Leaf) for node in tree.nodes]] = values - np.where(values < first, first, second)
+        worst[[isinstance(node, Leaf) for node in tree.nodes]] = values - np.where(
+            values < first, first, second
+        )
         for position in reversed(range(len(tree.nodes))):
             if children := tree.children[position]:
                 worst[position] = worst[list(children)].min(axis=0)

@@ -48,7 +48,7 @@ def integer_sums(model: Model) -> Sums:
         trees=adding or (Tree((Leaf((0.0,)),)),),
         base=tuple(base.tolist()),
         divisor=1.0,
-        cutoff=float(math.floor(round(model.cutoff * model.divisor * scales[0], 6 if are_shares else 300))),
+        cutoff=float(math.floor(model.cutoff * model.divisor * scales[0])),
     )
     gains = model.link_scale / model.divisor / scales
     return Sums(summed, tuple(gains.tolist()), int(scales[0]) if are_shares else 0)
@@ -60,7 +60,9 @@ def _are_probabilities(model: Model, leaves: list[NDArray[np.float64]]) -> bool:
     if model.link_scale != 1 or model.divisor != len(model.trees):
         return False
     return all(
-        values.shape[1] == len(model.base) and values.min() >= 0 and np.allclose(values.sum(axis=1), 1, 0, 1e-9)
+        values.shape[1] == len(model.base)
+        and values.min() >= 0
+        and np.allclose(values.sum(axis=1), 1, 0, 1e-9)
         for values in leaves
     )
 

@@ -1,0 +1,97 @@
+"""Numbers, types and users' text, spelled so that a compiler reads back exactly what was meant."""
+
+import operator
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treegen.model import UNKNOWN, Feature, shortest
+from treegen.model.wording import printable
+
+_LONGEST_COMMENT = 300
+
+
+def c_type(dtype: str) -> str:
+    return "float" if dtype == "float32" else f"{dtype}_t"
+
+
+def rust_type(dtype: str) -> str:
+    return np.dtype(dtype).kind + str(np.dtype(dtype).itemsize * 8)
+
+
+def c_integer(value: float) -> str:
+    """Without the `u`, a value that only uint32_t holds would make its whole expression 64 bits wide."""
+    whole = int(value)
+    return f"{whole}u" if 2**31 <= whole < 2**32 else "INT32_MIN" if whole == -(2**31) else str(whole)
+
+
+def rust_integer(value: float) -> str:
+    return f"{int(value):_}" if abs(value) >= 100_000 else str(int(value))
+
+
+def c_float(value: float) -> str:
+    """Only for finite values: C has no literal for infinity."""
+    return f"{shortest(value)!r}f"
+
+
+def rust_float(value: float) -> str:
+    return {"inf": "f32::INFINITY", "-inf": "f32::NEG_INFINITY"}.get(text := repr(shortest(value)), text)
+
+
+def array_lines(values: NDArray[Any], language: str, columns: int = 0) -> Iterator[str]:
+    spell: Callable[[Any], str]
+    if values.dtype.kind == "f":
+        spell = rust_float if language == "rust" else c_float
+    else:
+        spell = f"0x{{:0{values.itemsize * 2}x}}".format
+    if not 0 < columns <= 16:
+        columns = 16 if values.itemsize == 1 else 8
+    for start in range(0, len(values), columns):
+        yield " ".join(f"{spell(value)}," for value in values[start : start + columns].tolist())
+
+
+def c_string(text: object) -> str:
+    """Octal escapes, since a hexadecimal one would swallow the digits after it; `?` could start a trigraph."""
+    escaped = re.sub(rb'[^ -~]|["\\]|(?<=\?)\?', lambda found: b"\\%03o" % found[0][0], _utf8(text))
+    return f'"{escaped.decode()}"'
+
+
+def rust_string(text: object) -> str:
+    characters = _utf8(text).decode()
+    escaped = (c if c.isprintable() and c not in '"\\' else f"\\u{{{ord(c):x}}}" for c in characters)
+    return f'"{"".join(escaped)}"'
+
+
+def longest_text(texts: Iterable[object]) -> int:
+    """Return the bytes that the longest takes as a C string."""
+    return max(len(_utf8(text)) for text in texts) + 1
+
+
+def comment(text: object) -> str:
+    """Keep text on one line, unable to end a comment, open one, or splice the next line into it."""
+    line = printable(str(text)[:_LONGEST_COMMENT]) if text != "" else ""
+    line = re.sub(r"\*(?=/)|/(?=\*)|\?(?=\?)", r"\g<0> ", line)
+    return f"{line}." if line.rstrip().endswith("\\") else line
+
+
+def doc(text: object) -> str:
+    """Quote text for a Rust doc comment, which is Markdown and could otherwise hold HTML or a doctest."""
+    line = comment(text)
+    fence = "`" * (max(map(len, re.findall("`+", line)), default=0) + 1)
+    return f"`{line or ' '}`" if len(fence) == 1 else f"Named {fence} {line} {fence}"
+
+
+def code_labels(feature: Feature, codes: Iterable[int]) -> str:
+    other = "anything else" if None in feature.categories else "anything else, or missing"
+    labels = (
+        other if code == UNKNOWN else feature.categories[code - 1]
+        for code in sorted(codes, key=operator.not_)
+    )
+    return ", ".join("missing" if label is None else str(label) for label in labels)
+
+
+def _utf8(text: object) -> bytes:
+    return str(text).encode(errors="replace")

@@ -1,0 +1,142 @@
+"""Turning any column name or label into a valid, distinct and recognisable identifier."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Container, Iterable, Sequence
+from dataclasses import dataclass
+
+from anyascii import anyascii
+
+from treegen.emit import reserved
+from treegen.errors import InputError
+from treegen.model import Feature, Model
+from treegen.targets import Language
+
+_LONGEST = 48
+_SIGNS = {"<=": "le", ">=": "ge", "<": "lt", ">": "gt", "+": "plus", "%": "pct", "#": "num", "&": "and"}
+_SIGN = re.compile("|".join(map(re.escape, _SIGNS)))
+_MINUS = re.compile(r"(?<![\w)])-(?=\.?\d)|(?<=\w)-$")
+_WORD = re.compile(r"[A-Z]+\d*(?![a-z])|[A-Z]?[a-z]+\d*|\d+[a-z]*")
+
+
+@dataclass(frozen=True)
+class Names:
+    fields: Sequence[str]
+    category_types: Sequence[str]
+    """For each feature; empty for a number."""
+    categories: Sequence[Sequence[str]]
+    """For each feature, by code."""
+    classes: Sequence[str]
+
+
+def choose_names(model: Model, name: str, language: Language) -> Names:
+    _require_identifier(name)
+    fields = _distinct(
+        (_words(f.name) for f in model.features), _field, set(), [f.name for f in model.features]
+    )
+    labels = [_category_words(feature) for feature in model.features]
+    classes = [_words(label) for label in model.classes]
+    if language == "c":
+        return _c_names(name, model.features, fields, labels, classes)
+
+    def variants(words: list[list[str]], kind: str) -> list[str]:
+        if language == "cpp":  # the k keeps clear of macros such as B0 and Serial
+            return _distinct(words, lambda own: "k" + _camel(own), set())
+        return _distinct(words, lambda own: _unreserved(_camel(own), kind, {"Self"}), set())
+
+    types = _distinct((_words(field) for field in fields), _type, set())
+    return Names(
+        fields,
+        [own if feature.is_category else "" for own, feature in zip(types, model.features, strict=True)],
+        [variants(words, "Value") for words in labels],
+        variants(classes, "Class"),
+    )
+
+
+def _c_names(
+    name: str,
+    features: Sequence[Feature],
+    fields: Sequence[str],
+    labels: list[list[list[str]]],
+    classes: list[list[str]],
+) -> Names:
+    """C has one scope for all constants, so each carries the names of its model and its feature."""
+    taken = {f"{name}_{what}_count".upper() for what in ("feature", "class", "output")}
+
+    def constants(prefix: str, words: list[list[str]]) -> list[str]:
+        return _distinct(words, lambda own: "_".join([name, prefix.rstrip("_"), *own]).upper(), taken)
+
+    class_names = constants("class", classes)
+    types = _distinct(
+        ([field.rstrip("_")] for field in fields), lambda own: "_".join([name, *own, "category"]), set()
+    )
+    return Names(
+        fields,
+        [own if feature.is_category else "" for own, feature in zip(types, features, strict=True)],
+        [constants(field, words) for field, words in zip(fields, labels, strict=True)],
+        class_names,
+    )
+
+
+def _require_identifier(name: str) -> None:
+    is_valid = re.fullmatch(r"[A-Za-z](_?[A-Za-z0-9])*", name)
+    if not is_valid or name in reserved.WORDS | reserved.MODULES | reserved.TYPES:
+        suggestion = _field(_words(name)).rstrip("_") + ("_model" if is_valid else "")
+        raise InputError(f"The name {name!r} cannot be used in C, C++ and Rust. Try {suggestion!r}.")
+
+
+def _words(label: object) -> list[str]:
+    text = anyascii(str(label))
+    text = _SIGN.sub(lambda sign: f" {_SIGNS[sign[0]]} ", _MINUS.sub(" minus ", text))
+    words = _WORD.findall(text[: 2 * _LONGEST])
+    if not words:  # nothing but symbols, so use their names
+        spoken = ("minus" if c == "-" else unicodedata.name(c, "symbol") for c in str(label).strip()[:3])
+        words = _WORD.findall(" ".join(spoken)) or ["empty"]
+    return " ".join(words).lower()[:_LONGEST].split()
+
+
+def _category_words(feature: Feature) -> list[list[str]]:
+    labels = ("missing" if label is None else label for label in feature.categories)
+    return [["unknown"], *map(_words, labels)] if feature.is_category else []
+
+
+def _distinct(
+    all_words: Iterable[list[str]],
+    spell: Callable[[list[str]], str],
+    taken: set[str],
+    originals: Sequence[str] = (),
+) -> list[str]:
+    """Number the later of two names that come out alike. A name that needed no change keeps its spelling."""
+    listed = list(all_words)
+    names = [spell(words) for words in listed]
+    unchanged = {own for own, original in zip(names, originals, strict=False) if own == original}
+    taken |= unchanged
+    last_number: dict[str, int] = {}
+    for place, (words, wanted) in enumerate(zip(listed, list(names), strict=True)):
+        if wanted in unchanged and wanted == originals[place]:
+            continue
+        while names[place] in taken:
+            last_number[wanted] = last_number.get(wanted, 1) + 1
+            names[place] = spell([*words, str(last_number[wanted])])
+        taken.add(names[place])
+    return names
+
+
+def _field(words: list[str]) -> str:
+    field = "_".join(words)
+    return f"x{field}" if field[0].isdigit() else f"{field}_" if field in reserved.WORDS else field
+
+
+def _type(words: list[str]) -> str:
+    """A name without a small letter, such as B0 or X, may well be a macro."""
+    camel = _camel(words)
+    return f"{camel}Category" if camel.isupper() or camel in reserved.TYPES else camel
+
+
+def _camel(words: list[str]) -> str:
+    """An underscore stays between digits, so that 1.5 and 15 differ."""
+    return re.sub(r"(?<!\d)_|_(?!\d)", "", "_".join(word.capitalize() for word in words))
+
+
+def _unreserved(identifier: str, prefix: str, words: Container[str]) -> str:
+    return prefix + identifier if identifier[0].isdigit() or identifier in words else identifier

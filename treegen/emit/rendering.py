@@ -1,0 +1,41 @@
+"""The one Jinja environment."""
+
+import math
+from functools import cache
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
+
+from treegen.emit import literals
+from treegen.files import SIGNATURE, bundled
+from treegen.version import VERSION
+
+
+@cache
+def environment() -> Environment:
+    jinja = Environment(
+        loader=FileSystemLoader(bundled("templates")),
+        autoescape=select_autoescape(["html.j2"], default_for_string=False),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        auto_reload=False,
+    )
+    jinja.globals |= {"SIGNATURE": SIGNATURE, "VERSION": VERSION}
+    jinja.filters |= {
+        "c_type": literals.c_type,
+        "c_integer": literals.c_integer,
+        "c_float": literals.c_float,
+        "c_string": literals.c_string,
+        "rust_type": literals.rust_type,
+        "rust_integer": literals.rust_integer,
+        "rust_float": literals.rust_float,
+        "rust_string": literals.rust_string,
+        "array_lines": literals.array_lines,
+        "comment": literals.comment,
+        "doc": literals.doc,
+        "code_labels": literals.code_labels,
+        "longest_text": literals.longest_text,
+    }
+    jinja.tests["infinite"] = math.isinf
+    return jinja

@@ -1,0 +1,231 @@
+"""The if/else layout: a tree as a flat list of steps.
+
+Each `if` holds the smaller subtree and always returns, and the larger one follows it. So code nests
+about as deep as the logarithm of its size, however deep the tree is.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, Literal, NamedTuple, TypeAlias
+
+from treegen.layouts.costs import PRICES, Cost
+from treegen.layouts.parts import Array, Signature
+from treegen.model import UNKNOWN, Feature, Leaf, Node, Switch, Threshold, Tree
+from treegen.passes import Region, Span, divide, limit_rank, whole_span
+from treegen.targets import ChipName
+
+_MOST_CODES_IN_AN_IF = 3
+_DEEPEST_FULL_SWITCH = 12
+_LIKELY = 0.7
+
+
+class Comparison(NamedTuple):
+    """`x <= limit` or `x > limit`, by the cheapest method that is exact for what can reach it."""
+
+    feature: int
+    limit: float
+    is_above: bool
+    method: Literal["integer", "at_most", "above", "number_at_most", "positive_at_most"]
+    negated: bool
+    """Whether the method's answer is turned round."""
+    missing: Literal["passes", "fails", None]
+    kind: str = "comparison"
+
+
+class Presence(NamedTuple):
+    feature: int
+    is_missing: bool
+    kind: str = "presence"
+
+
+class Membership(NamedTuple):
+    feature: int
+    codes: list[int]
+    negated: bool
+    kind: str = "membership"
+
+
+class Step(NamedTuple):
+    """One line of code. Its kind says which other fields count."""
+
+    kind: Literal["if", "end", "switch", "case", "default", "pass", "end_case", "return"]
+    depth: int
+    test: Comparison | Presence | Membership | None = None
+    is_likely: bool | None = None
+    answer: float | None = None
+    additions: tuple[tuple[int, int], ...] = ()
+    """Pairs of a score and what is added to it before returning."""
+    is_last: bool = False
+    """Whether nothing follows this return, in the whole function."""
+    only_leaves: bool = False
+    """Whether a compiler could turn this switch into a table."""
+    switches: int = 0
+    """How many switches lie around it."""
+
+
+Outcome: TypeAlias = tuple[float | None, tuple[tuple[int, int], ...]]
+
+
+def _plain_answer(leaf: Leaf) -> Outcome:
+    return leaf.values[0], ()
+
+
+class _Subtree(NamedTuple):
+    position: int
+    region: Region
+    depth: int
+    is_last: bool
+
+
+@dataclass(frozen=True)
+class Branches:
+    kind: ClassVar[str] = "branches"
+    arrays: ClassVar[tuple[Array, ...]] = ()
+
+    signature: Signature
+    tree: Tree
+    """Every branch of it can be reached."""
+    features: Sequence[Feature]
+    chip: ChipName
+    outcome: Callable[[Leaf], Outcome] = _plain_answer
+
+    @cached_property
+    def cost(self) -> Cost:
+        prices, total, flash, cycles = PRICES[self.chip], self.tree.weights[0], 0.0, 0.0
+        for position, node in enumerate(self.tree.nodes):
+            if isinstance(node, Leaf):
+                count = len(self.outcome(node)[1])
+                price = prices.answer + Cost(count * prices.addition.flash, count * prices.addition.cycles)
+            elif isinstance(node, Switch):
+                price = prices.switch + Cost(len(node.routes), 0)
+            else:
+                price = (
+                    prices.float_test if self.features[node.feature].can_be_missing else prices.integer_test
+                )
+            flash += price.flash
+            cycles += price.cycles * (
+                self.tree.weights[position] / total if total else 0.5 ** self.tree.depths[position]
+            )
+        return Cost(flash, cycles)
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        steps: list[Step] = []
+        pending: list[Step | _Subtree] = [_Subtree(0, {}, 0, True)]
+        switches = 0
+        while pending:
+            item = pending.pop()
+            if isinstance(item, Step):
+                switches -= item.kind == "end_case"
+                steps.append(item._replace(switches=switches) if switches else item)
+                switches += item.kind in ("case", "default")
+            else:
+                pending.extend(reversed(list(self._expand(item))))
+        return steps
+
+    @cached_property
+    def support(self) -> frozenset[str]:
+        names = set()
+        for step in self.steps:
+            if isinstance(step.test, Comparison):
+                names |= (
+                    {step.test.method, "from_bits"} if math.isinf(step.test.limit) else {step.test.method}
+                )
+            elif isinstance(step.test, Presence) and not self.features[step.test.feature].missing:
+                names.add("is_nan")
+            if step.is_likely is not None:
+                names.add("odds")
+            if step.only_leaves:
+                names.add("no_table")
+        return frozenset(names)
+
+    def _expand(self, at: _Subtree) -> Iterator[Step | _Subtree]:
+        node = self.tree.nodes[at.position]
+        if isinstance(node, Leaf):
+            answer, additions = self.outcome(node)
+            yield Step("return", at.depth, answer=answer, additions=additions, is_last=at.is_last)
+            return
+        children = self.tree.children[at.position]
+        parts = [part or {} for part in divide(at.region, node, self.features)]
+        sizes = [self.tree.sizes[child] for child in children]
+        largest = len(sizes) - 1 - sizes[::-1].index(max(sizes))
+        if isinstance(node, Threshold):
+            test = self._numeric_test(node, at.region, parts, is_above=largest == 0)
+        elif not (test := _membership(node, parts, largest)):
+            yield from self._cases(at, node, parts, largest)
+            return
+        guarded = 1 - largest
+        weight, total = self.tree.weights[children[guarded]], self.tree.weights[at.position]
+        is_clear = total and max(weight, total - weight) >= _LIKELY * total
+        yield Step("if", at.depth, test, is_likely=2 * weight > total if is_clear else None)
+        yield _Subtree(children[guarded], parts[guarded], at.depth + 1, False)
+        yield Step("end", at.depth)
+        yield _Subtree(children[largest], parts[largest], at.depth, at.is_last)
+
+    def _cases(
+        self, at: _Subtree, split: Switch, parts: list[Region], largest: int
+    ) -> Iterator[Step | _Subtree]:
+        children, default = self.tree.children[at.position], split.routes[UNKNOWN]
+        # Compilers limit nesting, so far down the largest case follows the switch instead.
+        following = largest if at.depth > _DEEPEST_FULL_SWITCH or len(children) == 2 else None
+        order = sorted(range(len(children)), key=lambda way: way == default)
+        only_leaves = all(self.tree.sizes[children[way]] == 1 for way in order[:-1] if way != following)
+        yield Step("switch", at.depth, Membership(split.feature, [], False))
+        for way in order:
+            codes = Membership(split.feature, sorted(parts[way][split.feature]), False)
+            kind: Literal["case", "default"] = "default" if way == default else "case"
+            yield Step(kind, at.depth, codes, only_leaves=only_leaves and way == order[0])
+            if way == following:
+                yield Step("pass", at.depth + 1)
+            else:
+                yield _Subtree(children[way], parts[way], at.depth + 1, at.is_last and following is None)
+            yield Step("end_case", at.depth)
+        yield Step("end", at.depth)
+        if following is not None:
+            yield _Subtree(children[following], parts[following], at.depth, at.is_last)
+
+    def _numeric_test(
+        self, split: Threshold, region: Region, parts: list[Region], is_above: bool
+    ) -> Comparison | Presence | Membership | None:
+        index, feature = split.feature, self.features[split.feature]
+        known = Span(*region.get(index) or whole_span(feature))
+        missing_passes = split.missing_left != is_above
+        if any(low > high for low, high, _ in (part[index] for part in parts)):
+            return Presence(index, missing_passes)
+        missing: Literal["passes", "fails", None] = "passes" if missing_passes else "fails"
+        missing = missing if known.missing else None
+        if feature.type != "float32":
+            return Comparison(index, limit_rank(split, feature), is_above, "integer", False, missing)
+        limit = split.limit + 0.0  # never -0.0, whose bits would compare as a negative number's
+        if feature.missing or not known.missing:
+            return Comparison(index, limit, is_above, "number_at_most", is_above, missing)
+        if split.missing_left:
+            return Comparison(index, limit, is_above, "above", not is_above, missing)
+        return Comparison(
+            index, limit, is_above, "positive_at_most" if known.low > 0 else "at_most", is_above, missing
+        )
+
+
+def _membership(split: Switch, parts: list[Region], largest: int) -> Membership | None:
+    """Word a two-way switch as an `if`, by listing the codes on the side where UNKNOWN does not go."""
+    if len(parts) > 2:
+        return None
+    listed = 1 - split.routes[UNKNOWN]
+    codes = sorted(parts[listed][split.feature])
+    return Membership(split.feature, codes, listed == largest) if len(codes) <= _MOST_CODES_IN_AN_IF else None
+
+
+def interval_tree(feature: int, cuts: Sequence[float], answers: Sequence[int], when_missing: int) -> Tree:
+    """Build a balanced tree that gives `answers[n]` for a number above n of the cuts."""
+
+    def expand(state: tuple[int, int]) -> tuple[Node, list[tuple[int, int]]]:
+        first, last = state
+        if first == last:
+            return Leaf((answers[first],)), []
+        middle = (first + last) // 2
+        return Threshold(feature, cuts[middle], False), [(first, middle), (middle + 1, last)]
+
+    numbers = Tree.unfold((0, len(cuts)), expand)
+    return Tree((Threshold(feature, math.inf, False), *numbers.nodes, Leaf((when_missing,))))

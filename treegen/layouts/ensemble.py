@@ -1,0 +1,195 @@
+"""Adding up an ensemble's trees, stopping once the class is certain, and turning sums into outputs."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treegen.layouts.branches import Branches, Outcome
+from treegen.layouts.leaves import leader, vote_weight
+from treegen.layouts.parts import Routine, Signature, narrowest
+from treegen.model import Leaf, Model
+from treegen.passes import Sums
+from treegen.targets import ChipName
+
+_MOST_EXITS = 16
+_MOST_LEAD_CHECKS = 4
+_POWER_POINT = 24  # the chip's exponent has this many fractional bits
+# A least-squares fit to 2**-x on [0, 1), highest power first, with a relative error of 5e-9.
+_POWER_OF_A_HALF = (238509, 2750960, 20586693, 119173814, 515879905, 1488522153, 2**31)
+
+
+@dataclass(frozen=True)
+class Exit:
+    """A check, after a tree, that the trees still to come cannot change the class."""
+
+    kind: Literal["bounds", "majority", "lead"]
+    above: int | None = None
+    """The second class, the class just voted for, or the leader's lead: whichever is above this has won."""
+    at_most: int | None = None
+    """A lone score at most this can no longer pass the cutoff."""
+
+
+@dataclass(frozen=True)
+class Term:
+    routine: Routine
+    form: Literal["amount", "vote", "adds"]
+    """The routine returns what to add to `score`; or the class that gets `weight`; or adds by itself."""
+    score: int = 0
+    weight: int = 1
+    exit: Exit | None = None
+
+
+@dataclass(frozen=True)
+class Power:
+    """`e ** (gain * sum)` is `2 ** ((sum * multiplier >> shift) / 2**24)`, for a sum of either sign."""
+
+    multiplier: int
+    shift: int
+    is_falling: bool
+    coefficients: tuple[int, ...] = _POWER_OF_A_HALF
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    type: str
+    base: tuple[int, ...]
+    has_cutoff: bool
+    cutoff: int
+    terms: Sequence[Term]
+    total: int
+    """What the two probabilities add up to, where one sum stands for both; else 0."""
+    scalings: Sequence[tuple[int, float]]
+    """For each score of a linear model, its output is `sum * 2**exponent / denominator`."""
+    headroom: int
+    """Leading bits that are zero in the magnitude of every sum."""
+    power: Power | None
+    clears_at_once: bool
+    """Whether the sums are zeroed as a block, which is smaller and, for a few, slower."""
+
+    @property
+    def stops_early(self) -> bool:
+        return any(term.exit for term in self.terms)
+
+    @property
+    def checks_leads(self) -> bool:
+        return any(term.exit and term.exit.kind == "lead" for term in self.terms)
+
+    def names_classes(self, may_stop: bool) -> bool:
+        """Whether adding up the trees ever holds on to a class."""
+        checks_classes = may_stop and self.stops_early and not self.has_cutoff
+        return checks_classes or any(term.form == "vote" for term in self.terms)
+
+    @property
+    def magnitude_bits(self) -> int:
+        return max(32, np.dtype(self.type).itemsize * 8)
+
+
+def reach(model: Model) -> NDArray[np.int64]:
+    """For each tree and score, the most that the tree can add."""
+    most = np.zeros((len(model.trees), len(model.base)), dtype=np.int64)
+    for row, tree in zip(most, model.trees, strict=True):
+        own = np.max(list({id(leaf.values): leaf.values for leaf in tree.leaves}.values()), axis=0)
+        row[tree.first_score : tree.first_score + len(own)] = own
+    return most
+
+
+def frame(sums: Sums, link: str, clears_at_once: bool) -> Ensemble:
+    """Plan all of an ensemble that does not depend on its layout."""
+    model, base = sums.model, tuple(map(int, sums.model.base))
+    most = reach(model)
+    low, high = min(base), int((base + most.sum(axis=0)).max())
+    cutoff = min(max(int(model.cutoff), low - 1), high) if model.uses_cutoff else 0
+    total = round(1 / sums.gains[0]) if sums.whole_vote and model.uses_cutoff else 0
+    low, high = min(low, cutoff, 0), max(high, cutoff + 1, total, int(most.max()))
+    sum_type = narrowest(low, high)
+    is_linear = link in ("identity", "signed_square")
+    return Ensemble(
+        sum_type,
+        base,
+        model.uses_cutoff,
+        cutoff,
+        terms=(),
+        total=total,
+        scalings=[_scaling(gain) for gain in sums.gains] if is_linear else (),
+        headroom=max(32, np.dtype(sum_type).itemsize * 8) - max(high, -low).bit_length(),
+        power=None if is_linear else _power(sums.gains[0] * (-1 if link == "sigmoid" else 1), high - low),
+        clears_at_once=len(base) > 1 and (clears_at_once or len(base) > 16),
+    )
+
+
+def _scaling(gain: float) -> tuple[int, float]:
+    """A forest's shares are divided, not multiplied, so that a unanimous vote gives exactly 1."""
+    exponent = round(math.log2(abs(gain)))
+    return (exponent, math.copysign(1, gain)) if math.isclose(abs(gain), 2.0**exponent) else (0, 1 / gain)
+
+
+def _power(gain: float, widest: int) -> Power:
+    per_unit = min(abs(gain) * math.log2(math.e), 128) * 2**_POWER_POINT
+    shift = min(max(0, 31 - math.ceil(math.log2(per_unit))), 63)
+    multiplier = round(per_unit * 2**shift)
+    while shift and multiplier % 2 == 0:
+        multiplier, shift = multiplier // 2, shift - 1
+    assert multiplier * widest < 2**64, "integer_sums leaves a wide sum only with a power of two as its gain"
+    return Power(multiplier, shift, gain < 0)
+
+
+def tree_terms(model: Model, ensemble: Ensemble, chip: ChipName) -> list[Term]:
+    """Make each tree a function of its own."""
+    terms = []
+    for number, tree in enumerate(model.trees):
+        name, width = f"tree_{number}", len(tree.leaves[0].values)
+        branches = partial(Branches, tree=tree, features=model.features, chip=chip)
+        is_ballot = model.is_classifier and width == len(model.classes)
+        if width == 1:
+            terms.append(
+                Term(branches(Signature(name, "number", type=ensemble.type)), "amount", tree.first_score)
+            )
+        elif is_ballot and (weight := vote_weight(tree)):
+            terms.append(Term(branches(Signature(name, "class"), outcome=_vote), "vote", weight=weight))
+        else:
+            signature = Signature(name, "class" if is_ballot else "nothing", adds=True)
+            terms.append(Term(branches(signature, outcome=partial(_additions, tree.first_score)), "adds"))
+    if not model.is_classifier:
+        return terms
+    return [replace(term, exit=own) for term, own in zip(terms, _exits(model, ensemble, terms), strict=True)]
+
+
+def _vote(leaf: Leaf) -> Outcome:
+    return leader(leaf), ()
+
+
+def _additions(first_score: int, leaf: Leaf) -> Outcome:
+    return leader(leaf), tuple((score, int(v)) for score, v in enumerate(leaf.values, first_score) if v)
+
+
+def _exits(model: Model, ensemble: Ensemble, terms: Sequence[Term]) -> list[Exit | None]:
+    """Check after a tree only if the check can succeed there, and in a long ensemble only now and then."""
+    most = reach(model)
+    highest = ensemble.base + np.cumsum(most, axis=0)
+    to_come = most.sum(axis=0) - np.cumsum(most, axis=0)
+    exits: dict[int, Exit] = {}
+    if model.uses_cutoff:
+        for place in range(len(terms) - 1):
+            lost = ensemble.cutoff - int(to_come[place, 0])
+            above = ensemble.cutoff if highest[place, 0] > ensemble.cutoff else None
+            at_most = lost if lost >= ensemble.base[0] else None
+            if (above, at_most) != (None, None):
+                exits[place] = Exit("bounds", above, at_most)
+    elif all(term.routine.signature.returns == "class" for term in terms):
+        # Counted from the least base, no score is negative, so one with over half of it all has won.
+        floor = min(ensemble.base)
+        cast = sum(int(max(sum(leaf.values) for leaf in tree.leaves)) for tree in model.trees)
+        half = floor + (sum(base - floor for base in ensemble.base) + cast) // 2
+        exits = {place: Exit("majority", half) for place in range(len(terms)) if highest[place].max() > half}
+    else:
+        for place in range(len(model.base) - 1, len(terms) - 1, len(model.base)):
+            if highest[place].max() - min(ensemble.base) > 2 * to_come[place].max():
+                exits[place] = Exit("lead", int(to_come[place].max()))
+    allowed = _MOST_LEAD_CHECKS if any(own.kind == "lead" for own in exits.values()) else _MOST_EXITS
+    kept = list(exits)[:: max(1, math.ceil(len(exits) / allowed))]
+    return [exits[place] if place in kept else None for place in range(len(terms))]
