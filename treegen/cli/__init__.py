@@ -1,0 +1,46 @@
+"""The command line. Each command imports what it needs when it runs, so that `--help` is instant."""
+
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Annotated
+
+import typer
+
+from treegen.cli.console import prepare_streams
+from treegen.cli.wiring import SectionedCommand, as_command
+from treegen.version import VERSION
+
+COMMANDS = ("build", "train", "export", "predict", "explain", "verify", "bench", "flash", "doctor")
+"""Each is a function in the module of the same name."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run one command, and exit: with 0, with 1 for a failed check, or with 2 for bad input."""
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    prepare_streams()
+    app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+    app.callback(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})(_treegen)
+    for name in COMMANDS:
+        if find_spec(f"{__name__}.{name}"):
+            function = getattr(import_module(f"{__name__}.{name}"), name)
+            app.command(name, cls=SectionedCommand)(as_command(function, is_wanted=name in arguments))
+    app(arguments or ["--help"], prog_name="treegen")
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"treegen {VERSION}")
+        raise typer.Exit
+
+
+def _treegen(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Compile decision trees to C, C++ and Rust that answer on a chip as Python does.
+
+    Start with `treegen build sensors.csv`. `treegen COMMAND --help` lists a command's options.
+    """

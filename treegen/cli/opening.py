@@ -1,0 +1,65 @@
+"""Opening a model, with the data that came with it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from treegen.cli.console import note
+from treegen.cli.options import FileOptions
+
+if TYPE_CHECKING:
+    from treegen.model import Model, Rows
+    from treegen.tables import Table
+
+
+@dataclass(frozen=True)
+class Opened:
+    path: Path
+    """The model's file, also where a folder was named."""
+    model: "Model"
+    source: Any
+    """What the model must agree with: another library's estimator, or the Model itself."""
+    table: "Table | None"
+
+    @property
+    def data(self) -> Any:
+        return None if self.table is None else self.table.features
+
+    @property
+    def rows(self) -> "Rows | None":
+        return None if self.table is None else self.model.encode(self.table.features)
+
+
+def open_model(
+    path: Path,
+    data: Sequence[Path] | None = None,
+    files: FileOptions | None = None,
+    *,
+    label: str | None = None,
+    allow_pickle: bool = False,
+    voting: str = "soft",
+) -> Opened:
+    """Open a model file or a folder that `build` wrote, read `data` as it needs, and print any notes."""
+    from treegen.importers import convert, disagreement, open_source, with_hard_voting
+
+    if path.is_dir():
+        from treegen.verification import saved_model_in
+
+        path = saved_model_in(path)
+    source = open_source(path, allow_pickle=allow_pickle)
+    model, table = convert(source), None
+    if data:
+        from treegen.tables import read_for
+
+        table = read_for(model, data, label=label, dialect=(files or FileOptions()).dialect())
+        note(*table.notes)
+        model = convert(source, table.features)
+    if voting == "hard":
+        exact, source = model, with_hard_voting(model)
+        model = source
+        if table is None:
+            note("Hard voting changes some answers. Pass --data to measure how many.")
+        else:
+            note(str(disagreement(exact, model, exact.encode(table.features))))
+    return Opened(path, model, source, table)
