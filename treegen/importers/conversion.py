@@ -5,7 +5,7 @@ from typing import Any
 
 from treegen.importers.estimators import own_model
 from treegen.importers.folding import fold
-from treegen.importers.source import describe
+from treegen.importers.source import describe, reporting_damage
 from treegen.importers.voting import disagreement, with_hard_voting
 from treegen.model import Model, validate
 from treegen.targets import require_choice
@@ -19,7 +19,8 @@ def convert(source: Any, data: Any = None, *, voting: str = "soft") -> Model:
     of a forest one whole vote, which changes some answers; a warning says how many on `data`.
     """
     require_choice("voting", voting, ("soft", "hard"))
-    model = own_model(source) or validate(fold(describe(source, data)))
+    with reporting_damage(source):
+        model = own_model(source) or validate(fold(describe(source, data)))
     if voting == "soft":
         return model
     voted = with_hard_voting(model)

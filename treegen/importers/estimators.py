@@ -1,6 +1,7 @@
 """Finding the estimator inside its wrappers, and the reader for it."""
 
 from dataclasses import replace
+from os import PathLike
 from typing import Any
 
 from treegen.errors import InputError
@@ -72,6 +73,8 @@ def _read_outputs(estimator: Any, given: Any) -> Draft:
 def _refusal(thing: Any) -> str:
     if isinstance(thing, type):
         return f"{thing.__name__} is a class. Pass a fitted instance of it."
+    if isinstance(thing, str | PathLike):
+        return f"{str(thing)!r} is a path, not a model. Open it with treegen.importers.open_source()."
     if known_class(thing, {"AdaBoostRegressor"}):
         return (
             "AdaBoostRegressor answers with a weighted median of its trees, and treegen compiles sums. "

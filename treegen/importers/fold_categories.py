@@ -26,9 +26,10 @@ def fold_categories(source: Source, splits: Splits, places: Mapping[int, int]) -
         for c, column in enumerate(source.columns)
         if inputs[column.origin].feature.is_category and (column.kind == "discrete" or columns[c].is_category)
     }
-    unseen = _seen_alone(source, {index: inputs[index].unseen for index in set(origins.values())}, origins)
-    missing = _seen_alone(source, {index: inputs[index].missing for index in origins.values()}, origins)
-    with_missing = {
+    unseen, no_unseen = _seen_alone(source, {i: inputs[i].unseen for i in set(origins.values())}, origins)
+    missing, no_missing = _seen_alone(source, {i: inputs[i].missing for i in origins.values()}, origins)
+    with_missing = no_unseen ^ no_missing
+    with_missing |= {
         i for c, i in origins.items() if not np.array_equal(unseen[c], missing[c], equal_nan=True)
     }
     known = source.seen({origins[c]: inputs[origins[c]].feature.categories for c in splits}, list(splits))
@@ -43,12 +44,15 @@ def fold_categories(source: Source, splits: Splits, places: Mapping[int, int]) -
     return folds, with_missing
 
 
-def _seen_alone(source: Source, values: Mapping[int, Any], origins: Mapping[int, int]) -> dict[int, Floats]:
-    """Return what the trees read for one value of each input.
+def _seen_alone(
+    source: Source, values: Mapping[int, Any], origins: Mapping[int, int]
+) -> tuple[dict[int, Floats], set[int]]:
+    """Return what the trees read for one value of each input, and the inputs whose value is refused.
 
     A value that a step refuses reads as NaN, so that it takes each split's side for missing values.
     """
     seen: dict[int, Floats] = {}
+    refused: set[int] = set()
     pending = [set(values)]
     while pending:
         group = pending.pop()
@@ -60,4 +64,5 @@ def _seen_alone(source: Source, values: Mapping[int, Any], origins: Mapping[int,
                 pending += ({index} for index in group)
             else:
                 seen |= dict.fromkeys(wanted, np.array([np.nan]))
-    return seen
+                refused |= group
+    return seen, refused

@@ -7,6 +7,7 @@ from treegen.importers.fold_categories import fold_categories
 from treegen.importers.fold_numbers import fold_numbers
 from treegen.importers.folds import Folds
 from treegen.importers.holes import cut_out
+from treegen.importers.pipelines import unread_inputs
 from treegen.importers.source import Source
 from treegen.model import Feature, Leaf, Model, Node, Split, Tree, column_names
 
@@ -43,15 +44,9 @@ def fold(source: Source) -> Model:
 
 def _features(source: Source) -> dict[int, Feature]:
     """Leave out the inputs that the pipeline drops unread, unless positions are all that name the rest."""
-    read = {column.origin for column in source.columns}
-    features = {}
-    for index, each in enumerate(source.intake.inputs):
-        if index in read or each.usage.steps:
-            features[index] = each.feature
-        elif not source.intake.names:
-            is_text = each.given is not None and any(isinstance(cell, str) for cell in each.given)
-            features[index] = Feature(each.feature.name, "category") if is_text else each.feature
-    return features
+    intake = source.intake
+    unread = unread_inputs([each.usage for each in intake.inputs], source.columns) if intake.names else ()
+    return {index: each.feature for index, each in enumerate(intake.inputs) if index not in unread}
 
 
 def _rebuilt(tree: Tree, folds: Folds) -> Tree:

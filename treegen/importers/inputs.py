@@ -97,6 +97,17 @@ def input_for(
     return Input(Feature(name, kind), np.dtype(computed_in), usage, given)
 
 
+def as_dropped(source: Input) -> Input:
+    """Let an input that nothing reads hold text, if the user's column does."""
+    if (
+        source.given is None
+        or source.given.dtype.kind != "O"
+        or not any(isinstance(c, str) for c in source.given)
+    ):
+        return source
+    return replace(source, feature=Feature(source.feature.name, "category"), dtype=np.dtype(object))
+
+
 def as_number(source: Input) -> Input:
     """Settle an input that nothing reads as a category."""
     if not all(isinstance(value, int | float | np.number) for value in source.usage.sentinels):

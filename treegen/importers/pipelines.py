@@ -51,7 +51,20 @@ def trace(steps: Sequence[Any], count: int) -> tuple[list[Column], list[Usage]]:
     return _through_all(steps, [Column(index) for index in range(count)], usages), usages
 
 
-def recognise(step: Any) -> str:
+def unread_inputs(usages: Sequence[Usage], columns: Sequence[Column]) -> set[int]:
+    """Return the inputs that are dropped before any step reads them."""
+    return {index for index, usage in enumerate(usages) if not usage.steps} - {c.origin for c in columns}
+
+
+def first_step(step: Any) -> Any:
+    """Return the step that is given the raw table, and so knows its columns."""
+    while (kind := _recognise(step)) in ("Pipeline", "FeatureUnion"):
+        parts = step.steps if kind == "Pipeline" else step.transformer_list
+        step = next(part for _, part in parts if part not in (None, "passthrough", "drop"))
+    return step
+
+
+def _recognise(step: Any) -> str:
     kind = known_class(step, _STEPS | _GROUPS)
     if not kind or (kind == "FunctionTransformer" and step.func is not None):
         raise InputError(
@@ -75,7 +88,7 @@ def _through(step: Any, columns: list[Column], usages: list[Usage]) -> list[Colu
         return columns
     if step == "drop" or not columns:
         return []
-    kind = recognise(step)
+    kind = _recognise(step)
     if kind in _GROUPS:
         return _through_group(step, kind, columns, usages)
     for column in columns:

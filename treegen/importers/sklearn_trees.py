@@ -92,7 +92,11 @@ def read_tree(member: Any, unpack: Unpack, values: Floats | None = None) -> Tree
             strict=True,
         )
     ]
-    require(tree.feature.max() < member.n_features_in_, "a split reads a column that does not exist")
+    columns = tree.feature[tree.children_left != -1]
+    require(
+        ((columns >= 0) & (columns < member.n_features_in_)).all(),
+        "a split reads a column that does not exist",
+    )
     return link_nodes(nodes, tree.children_left, tree.children_right)
 
 

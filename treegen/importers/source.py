@@ -13,8 +13,8 @@ from treegen.errors import InputError
 from treegen.importers.columns import find_columns, is_sparse
 from treegen.importers.draft import Draft, Floats, require, summary
 from treegen.importers.estimators import read, unwrap
-from treegen.importers.inputs import Input, as_number, input_for, widened
-from treegen.importers.pipelines import Column, Usage, recognise, trace
+from treegen.importers.inputs import Input, as_dropped, as_number, input_for, widened
+from treegen.importers.pipelines import Column, Usage, first_step, trace, unread_inputs
 from treegen.model import as_frame, column_names
 from treegen.model.rows import encode
 
@@ -98,11 +98,11 @@ def quietly() -> Iterator[None]:
         yield
 
 
-def describe(source: Any, data: Any) -> Source:
+@contextmanager
+def reporting_damage(source: Any) -> Iterator[None]:
+    """Give one message for an object whose parts are not as its library makes them."""
     try:
-        steps, estimator = unwrap(source)
-        with quietly():
-            return _describe(steps, estimator, data)
+        yield
     except InputError:
         raise
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
@@ -112,11 +112,16 @@ def describe(source: Any, data: Any) -> Source:
         ) from error
 
 
+def describe(source: Any, data: Any) -> Source:
+    with quietly():
+        return _describe(*unwrap(source), data)
+
+
 def _describe(steps: Sequence[Any], estimator: Any, data: Any) -> Source:
     if steps:
-        recognise(steps[0])
-        names = list(getattr(steps[0], "feature_names_in_", ()))
-        columns, usages = trace(steps, steps[0].n_features_in_)
+        first = first_step(steps[0])
+        names = list(getattr(first, "feature_names_in_", ()))
+        columns, usages = trace(steps, first.n_features_in_)
         intake = _intake(steps, names, usages, columns, data)
         draft = read(estimator, intake.prepare(intake.table({}, 1)))
     else:
@@ -133,14 +138,16 @@ def _describe(steps: Sequence[Any], estimator: Any, data: Any) -> Source:
 def _intake(
     steps: Sequence[Any], names: list[str], usages: list[Usage], columns: list[Column], data: Any
 ) -> Intake:
-    unread = {index for index, usage in enumerate(usages) if not usage.steps} - {c.origin for c in columns}
+    unread = unread_inputs(usages, columns)
     given = find_columns(data, len(usages), names, optional=unread)
     own_names = {index: str(column.name) for index, column in given.items()} if column_names(data) else {}
     inputs = [
         input_for(own_names.get(index, names[index] if names else f"x{index}"), usage, given.get(index))
         for index, usage in enumerate(usages)
     ]
-    return Intake(inputs, names, steps, data)
+    return Intake(
+        [as_dropped(each) if i in unread else each for i, each in enumerate(inputs)], names, steps, data
+    )
 
 
 def _as_read(inputs: Sequence[Input], columns: Sequence[Column], draft: Draft) -> list[Input]:
@@ -152,6 +159,11 @@ def _as_read(inputs: Sequence[Input], columns: Sequence[Column], draft: Draft) -
             raise InputError(
                 f"The estimator takes {each.feature.name!r} as a category after it is scaled. "
                 "Leave that column unscaled, and fit again."
+            )
+        if column.kind == "scaled" and each.given is not None and each.given.dtype == np.float16:
+            raise InputError(
+                f"Column {each.feature.name!r} is float16, in which scalers round too coarsely to fold. "
+                "Pass float32 or float64."
             )
         if feature.is_category and column.kind == "raw":
             each = input_for(

@@ -48,6 +48,11 @@ def read_booster(booster: Any, given: Any) -> Draft:
     """`Booster.predict` uses every tree, whatever early stopping found."""
     import xgboost
 
+    try:
+        booster.num_features()
+    except xgboost.core.XGBoostError as error:
+        raise InputError("This Booster is not fitted. Train it, or load a model into it.") from error
+
     def predict(table: Any, margin: bool) -> Any:
         matrix = xgboost.DMatrix(table, enable_categorical=True, nthread=1)
         return booster.predict(matrix, output_margin=margin, validate_features=False)

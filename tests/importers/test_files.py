@@ -1,0 +1,226 @@
+"""Opening saved models, sound and damaged."""
+
+import copy
+import json
+import pickle
+import random
+import re
+import subprocess
+import sys
+from contextlib import suppress
+
+import joblib
+import numpy as np
+import pytest
+import skops.io
+from numpy.testing import assert_allclose
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+from tests.support.agreement import assert_agrees
+from tests.support.sources import fit, grade, lgbm, readings, source, state, tree, wear, xgb
+from treegen import InputError, Model, convert
+from treegen.importers import is_model_file, open_source, oracle
+from treegen.limits import LIMITS
+
+
+def saved(name, path):
+    estimator = source(name).estimator
+    if path.suffix == ".skops":
+        skops.io.dump(estimator, path)
+    else:
+        getattr(estimator, "booster_", estimator).save_model(path)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("name", "filename"),
+    [
+        ("xgboost", "m.json"),
+        ("xgboost", "m.ubj"),
+        ("xgboost-dart", "m.json"),
+        ("xgboost-booster", "m.ubj"),
+        ("lightgbm", "m.txt"),
+        ("lightgbm-codes", "m.txt"),
+        ("lightgbm-one-against-all", "m.model"),
+        ("pipeline", "m.skops"),
+        ("pipeline-sentinel", "m.skops"),
+        ("histogram", "m.skops"),
+        ("gradient-boosting", "m.skops"),
+        ("search", "m.skops"),
+    ],
+)
+def test_a_saved_model_opens_as_what_was_saved(name, filename, tmp_path, capfd):
+    case, path = source(name), saved(name, tmp_path / filename)
+    path = path.rename(path.with_stem("mon modèle"))
+    assert is_model_file(path)
+    model = assert_agrees(open_source(path), case.data)
+    assert model.trees == convert(case.estimator, case.data).trees
+    assert capfd.readouterr() == ("", "")
+
+
+def test_our_own_file_opens_as_a_model_under_any_name(tmp_path):
+    convert(source("tree").estimator).save(tmp_path / "model")
+    assert isinstance(open_source(tmp_path / "model"), Model)
+
+
+def test_a_wrappers_file_stops_at_its_best_iteration(tmp_path):
+    frame, held_out = readings(), readings(seed=1)
+    estimator = xgb("Regressor", n_estimators=30, learning_rate=1, early_stopping_rounds=2)
+    estimator.fit(frame, wear(frame), eval_set=[(held_out, wear(held_out))], verbose=False)
+    estimator.save_model(tmp_path / "m.json")
+    assert len(convert(open_source(tmp_path / "m.json")).trees) == estimator.best_iteration + 1
+
+
+def test_a_lightgbm_file_may_have_windows_line_endings(tmp_path):
+    options = {"boosting_type": "rf", "subsample": 0.6, "subsample_freq": 1}
+    estimator, frame = fit(lgbm("Regressor", **options), wear)
+    (tmp_path / "m.txt").write_text(estimator.booster_.model_to_string(), newline="\r\n")
+    assert_allclose(convert(open_source(tmp_path / "m.txt"), frame).predict(frame), estimator.predict(frame))
+
+
+@pytest.mark.parametrize("text", ["tree,height\noak,3\n", "a,b\n1,2\n", ""])
+def test_a_table_is_no_model_file(text, tmp_path):
+    (tmp_path / "rows.txt").write_text(text)
+    assert not is_model_file(tmp_path / "rows.txt")
+    with pytest.raises(InputError, match="not a model file"):
+        open_source(tmp_path / "rows.txt")
+
+
+def test_a_file_that_is_not_there(tmp_path):
+    assert not is_model_file(tmp_path / "m.txt") and not is_model_file(tmp_path)
+    with pytest.raises(InputError, match=r"Cannot read .*m\.json: No such file"):
+        open_source(tmp_path / "m.json")
+
+
+def test_a_file_past_the_limit_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setitem(LIMITS, "bytes in a model file", 100)
+    with pytest.raises(InputError, match="the limit is 100"):
+        open_source(saved("lightgbm", tmp_path / "m.txt"))
+
+
+class Announcement:
+    def __reduce__(self):
+        return print, ("opened",)
+
+
+@pytest.mark.parametrize("filename", ["m.pkl", "m.json", "m.skops", "m"])
+def test_a_pickle_runs_nothing_without_the_flag_whatever_its_name(filename, tmp_path, capsys):
+    (tmp_path / filename).write_bytes(pickle.dumps(Announcement()))
+    with pytest.raises(InputError, match=r"runs any code.*--allow-pickle"):
+        open_source(tmp_path / filename)
+    assert capsys.readouterr().out == ""
+
+
+@pytest.mark.parametrize("filename", ["m.joblib", "m.pkl.gz"])
+def test_a_pickle_opens_with_the_flag(filename, tmp_path):
+    case = source("pipeline")
+    joblib.dump(case.estimator, tmp_path / filename, compress=3)
+    assert convert(open_source(tmp_path / filename, allow_pickle=True)) == convert(case.estimator)
+
+
+def test_skops_trusts_no_stranger_without_the_flag(tmp_path):
+    pipeline, _ = fit(make_pipeline(FunctionTransformer(copy.copy), tree()), state)
+    skops.io.dump(pipeline, tmp_path / "m.skops")
+    with pytest.raises(InputError, match=r"copy\.copy.*--allow-pickle"):
+        open_source(tmp_path / "m.skops")
+    assert open_source(tmp_path / "m.skops", allow_pickle=True)[0].func is copy.copy
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "words"),
+    [
+        ("left_child", 1, "cycle"),
+        ("right_child", 10**6, "child does not"),
+        ("feature", 3, "column"),
+        ("feature", -7, "column"),
+    ],
+)
+def test_a_tree_with_a_bad_index_is_refused_before_it_is_run(field, value, words, tmp_path):
+    estimator, _ = fit(tree(), grade)
+    contents = copy.deepcopy(estimator.tree_.__getstate__())
+    contents["nodes"][field][1] = value
+    estimator.tree_.__setstate__(contents)
+    skops.io.dump(estimator, tmp_path / "m.skops")
+    with pytest.raises(InputError, match=words):
+        convert(open_source(tmp_path / "m.skops"))
+
+
+@pytest.mark.parametrize(
+    ("name", "filename"),
+    [("xgboost", "m.json"), ("xgboost", "m.ubj"), ("lightgbm", "m.txt"), ("tree", "m.skops")],
+)
+def test_a_file_cut_off_anywhere_is_refused(name, filename, tmp_path):
+    path = saved(name, tmp_path / filename)
+    whole = path.read_bytes()
+    for length in [*range(30, len(whole), len(whole) // 40), len(whole) - 20]:
+        path.write_bytes(whole[:length])
+        with pytest.raises(InputError, match=re.escape(filename)):
+            open_source(path)
+
+
+def test_cycles_are_refused(tmp_path):
+    path = saved("xgboost-dart", tmp_path / "m.json")
+    path.write_text(path.read_text().replace('"left_children":[1,3', '"left_children":[1,1'))
+    with pytest.raises(InputError, match="cycle"):
+        open_source(path)
+    path = saved("lightgbm", tmp_path / "m.txt")
+    path.write_text(re.sub(r"left_child=\S+ \S+", "left_child=1 1", path.read_text()))
+    with pytest.raises(InputError, match="cycle"):
+        open_source(path)
+
+
+def test_nesting_without_end_is_refused(tmp_path):
+    (tmp_path / "m.json").write_text('{"learner":' + "[" * 100_000)
+    with pytest.raises(InputError, match="damaged"):
+        open_source(tmp_path / "m.json")
+
+
+def damaged(whole, seed):
+    """Change one number or one byte, or drop a few bytes."""
+    chance = random.Random(seed)
+    numbers = list(re.finditer(rb"(?<![\w.])-?\d+(?![\w.])", whole))
+    place = chance.randrange(len(whole))
+    if len(numbers) > 100 and chance.random() < 0.7:
+        start, end = chance.choice(numbers).span()
+        return whole[:start] + chance.choice(b"0 1 2 7 -1 -9 99999 2147483647 1e9 NaN".split()) + whole[end:]
+    return (
+        whole[:place]
+        + chance.choice([b"", chance.randbytes(1)])
+        + whole[place + chance.choice([1, 1, 1, 5]) :]
+    )
+
+
+def open_and_ask(path):
+    with suppress(InputError):
+        opened = open_source(path)
+        model = convert(opened)
+        return oracle(opened, model).ask_rows(np.ones((1, len(model.features))))
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("name", "filename"), [("xgboost", "m.json"), ("xgboost", "m.ubj"), ("lightgbm", "m.txt")]
+)
+def test_random_damage_gives_a_model_or_a_clean_error(name, filename, tmp_path):
+    path = saved(name, tmp_path / filename)
+    whole, refused = path.read_bytes(), 0
+    for seed in range(40):
+        path.write_bytes(damaged(whole, seed))
+        refused += open_and_ask(path) is None
+    assert refused >= 10
+
+
+def test_a_library_is_needed_only_for_its_own_files(tmp_path):
+    pickled, theirs = tmp_path / "m.pkl", saved("xgboost", tmp_path / "m.json")
+    joblib.dump(source("pipeline").estimator, pickled)
+    script = f"""
+import sys
+sys.modules["xgboost"] = sys.modules["lightgbm"] = sys.modules["skops"] = None
+from treegen.importers import convert, open_source
+print("sklearn" in sys.modules, convert(open_source({json.dumps(str(pickled))}, allow_pickle=True)).source)
+open_source({json.dumps(str(theirs))})
+"""
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
+    assert result.stdout == "False scikit-learn random forest\n"
+    assert "needs the Python package xgboost" in result.stderr
