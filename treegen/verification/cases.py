@@ -11,6 +11,7 @@ from treegen.model import INTEGER_TYPES, Leaf, Model, Rows, as_frame
 from treegen.verification.edges import find_edges
 
 PRECISION = 1e-6
+_RARE_WAIT = 8  # a sample is so many times likelier to take a limit than, say, a subnormal
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,8 @@ class Cases:
     rows: Rows
     numbers: NDArray[np.intp]
     """Each row's place among all the rows, before any sampling."""
+    turns: NDArray[np.float64]
+    """A sample takes the rows whose turns are lowest."""
     from_data: NDArray[np.bool_]
     from_source: NDArray[np.bool_]
     """Whether the source library gave the answer. Where it refuses a row, the Model does."""
@@ -43,9 +46,8 @@ class Cases:
         """Keep at most so many rows, by a seeded draw: half of each kind, where there are enough."""
         if len(self.rows) <= most:
             return self
-        random = np.random.default_rng(0)
-        data = random.permutation(self.data_count)[: max(most // 2, most - self.edge_count)]
-        edges = random.permutation(self.edge_count)[: most - len(data)] + self.data_count
+        data = self.turns[: self.data_count].argsort()[: max(most // 2, most - self.edge_count)]
+        edges = self.turns[self.data_count :].argsort()[: most - len(data)] + self.data_count
         kept = np.sort(np.concatenate([data, edges]))
         arrays = {name: value[kept] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
         return replace(self, **arrays, is_sample=True)  # type: ignore[arg-type]
@@ -62,6 +64,8 @@ def make_cases(
     edges = find_edges(model, given)
     rows = np.vstack([given, edges.rows])
     numbers = np.arange(len(rows))
+    turns = np.random.default_rng(0).random(len(rows))
+    turns[len(given) + edges.vital_count :] *= _RARE_WAIT
     from_data, from_source = numbers < len(given), np.zeros(len(rows), dtype=bool)
 
     scores = model.scores(rows)
@@ -85,7 +89,17 @@ def make_cases(
     tolerances = np.maximum(rounding, PRECISION * _scale(model, outputs))
     rules = _rules(model, rows)
     return Cases(
-        model, rows, numbers, from_data, from_source, classes, outputs, tolerances, rules, edges.is_sample
+        model,
+        rows,
+        numbers,
+        turns,
+        from_data,
+        from_source,
+        classes,
+        outputs,
+        tolerances,
+        rules,
+        edges.is_sample,
     )
 
 

@@ -23,6 +23,8 @@ _ROWS_A_NODE = 2  # a leaf takes one row, and a split its limit, the next value 
 @dataclass(frozen=True)
 class Edges:
     rows: Rows
+    vital_count: int
+    """So many come first that reach a leaf, a category, a side of a limit or a missing value."""
     is_sample: bool
     """Whether the model was too large to try everything."""
 
@@ -71,7 +73,7 @@ def find_edges(model: Model, rows: Rows | None = None, most: int = MOST_ROWS) ->
     kept = np.array(vital + _at_most(probes.rare, most - len(vital), random))
     found = np.array(probes.bases)[kept[:, 0].astype(np.intp)]
     found[np.arange(len(found)), kept[:, 1].astype(np.intp)] = kept[:, 2]
-    return Edges(found, not chosen.all() or len(kept) < len(probes.vital) + len(probes.rare))
+    return Edges(found, len(vital), not chosen.all() or len(kept) < len(probes.vital) + len(probes.rare))
 
 
 def rows_reaching(model: Model, tree: Tree, positions: Sequence[int], start: NDArray[np.float64]) -> Rows:
