@@ -108,7 +108,9 @@ def test_code_that_is_right_on_the_host_can_fail_on_a_chip():
 def test_a_fault_shows_its_row():
     code = generate(pump.classifier())
     faulty = "static volatile uintptr_t odd = 1;\n"
-    faulty += "#define model_rule(x) (((x)->rpm == 901) ? *(volatile uint32_t *)((uintptr_t)(x) + odd) : 0u)\n"
+    faulty += (
+        "#define model_rule(x) (((x)->rpm == 901) ? *(volatile uint32_t *)((uintptr_t)(x) + odd) : 0u)\n"
+    )
     (result,) = check([replace(code, text=code.text + faulty)], ["cortex-m0plus"]).checks
     assert "unaligned" in result.reason
     assert result.mismatches[0].row["rpm"] == "901"

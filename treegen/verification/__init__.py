@@ -1,7 +1,7 @@
 """Proving that generated code answers as its source does, on the host and on simulated chips."""
 
 from treegen.verification.cases import Cases, make_cases
-from treegen.verification.checking import check, generate_each, judge, targets_for, verify
+from treegen.verification.checking import check, check_jobs, generate_each, judge, targets_for, verify
 from treegen.verification.comparison import Comparison, Mismatch, compare
 from treegen.verification.costs import Cost, bench, costs_of, longest_path
 from treegen.verification.edges import edge_rows
@@ -18,6 +18,7 @@ __all__ = [
     "Report",
     "bench",
     "check",
+    "check_jobs",
     "compare",
     "costs_of",
     "edge_rows",

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -54,14 +53,16 @@ def verify(
     return check(codes, targets_for(chip), source, data).require(optional=() if language else ("rust",))
 
 
-def generate_each(model: Model, options: Options, language: Language | None, data: Any = None) -> list[Code]:
-    """Generate in one language, or in all that can have the chosen layout on the chosen chip."""
+def generate_each(
+    model: Model, options: Options, languages: Language | Sequence[Language] | None, data: Any = None
+) -> list[Code]:
+    """Generate in these languages, or with None in all that can have the chosen layout on the chosen chip."""
     rows = None if data is None else model.encode(data)
-    rust_tables_in_ram = options.chip == "avr" and options.layout not in (None, "branches")
-    languages = (
-        [language] if language else [name for name in LANGUAGES if name != "rust" or not rust_tables_in_ram]
-    )
-    return [generate(model, language=name, options=options, rows=rows) for name in languages]
+    if not languages:
+        has_rust = options.chip != "avr" or options.layout in (None, "branches")
+        languages = [name for name in LANGUAGES if name != "rust" or has_rust]
+    names = [languages] if isinstance(languages, str) else dict.fromkeys(languages)
+    return [generate(model, language=name, options=options, rows=rows) for name in names]
 
 
 def targets_for(chip: str) -> list[str]:
@@ -78,15 +79,24 @@ def check(
     progress: Progress | None = None,
 ) -> Report:
     """Run each Code, all of one model, on each target. What fails or cannot run is reported, not raised."""
-    plan = min((code.plan for code in codes), key=lambda plan: plan.inputs.is_array)
+    return check_jobs([(code, target) for target in targets for code in codes], source, data, progress)
+
+
+def check_jobs(
+    jobs: Sequence[tuple[Code, Target | str]],
+    source: Any = None,
+    data: Any = None,
+    progress: Progress | None = None,
+) -> Report:
+    """Do as `check` does, for chosen pairs of a Code and a target."""
+    plan = min((code.plan for code, _ in jobs), key=lambda plan: plan.inputs.is_array)
     is_widened = source is not None and plan.model.fingerprint != plan.id
     everything = make_cases(
         plan.model, source, data, as_converted=convert(source, data) if is_widened else None
     )
-    jobs = list(product(map(chips.as_target, targets), codes))
 
-    def attempt(job: tuple[Target, Code]) -> _Run:
-        target, code = job
+    def attempt(job: tuple[Code, Target | str]) -> _Run:
+        code, target = job[0], chips.as_target(job[1])
         if progress:
             progress(f"Checking {LANGUAGE_TITLES[code.language]} on {target.chip}")
         return _run(code, target, _affordable(everything, target))
@@ -124,7 +134,8 @@ def _run(code: Code, target: Target, cases: Cases) -> _Run:
             return _Run(replace(unrun, status="compiled", reason=reason), cases)
         answers = chips.run(code, cases.rows, target)
     except CannotRun as error:
-        return _Run(replace(unrun, reason=error.reason, install=error.install), cases)
+        too_large = isinstance(error, chips.TooLarge)
+        return _Run(replace(unrun, reason=error.reason, install=error.install, too_large=too_large), cases)
     except ProgramError as error:
         shown = () if error.row is None else (describe_row(cases, min(error.row, len(cases.rows) - 1)),)
         return _Run(replace(unrun, status="failed", reason=str(error), mismatches=shown), cases)

@@ -43,6 +43,7 @@ class Cost:
     """How many rows are behind `mean`."""
     reason: str = ""
     install: str = ""
+    too_large: bool = False
 
 
 def longest_path(model: Model) -> int:
@@ -98,8 +99,9 @@ def _measure(code: Code, target: Target, typical: Rows, deep: Rows) -> Cost:
     try:
         found = chips.measure(code, np.vstack([typical, deep]), target)
     except CannotRun as error:
-        cost = replace(cost, reason=error.reason, install=error.install)
-        if not isinstance(error, chips.TooLarge):
+        too_large = isinstance(error, chips.TooLarge)
+        cost = replace(cost, reason=error.reason, install=error.install, too_large=too_large)
+        if not too_large:
             with suppress(CannotRun):  # the size needs only a compiler
                 return replace(cost, flash=chips.flash_size(code, target))
         return cost

@@ -31,6 +31,8 @@ class Check:
     """Why it failed or was not run."""
     install: str = ""
     """The command that would let it run."""
+    too_large: bool = False
+    """Whether it was not run because it does not fit the chip."""
 
     @property
     def title(self) -> str:

@@ -1,0 +1,139 @@
+"""`treegen verify`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from treegen.cli.console import grid, note, show, show_json, text, working
+from treegen.cli.opening import Opened, open_model
+from treegen.cli.options import (
+    AllowPickleOption,
+    FileOptions,
+    JsonOption,
+    LabelOption,
+    LanguagesOption,
+    LayoutOption,
+    ModelArgument,
+    OptimizeOption,
+    option,
+)
+from treegen.errors import InputError
+from treegen.targets import ChipName, Language
+
+if TYPE_CHECKING:
+    from treegen.emit import Code
+    from treegen.verification import Report
+
+DataArgument = Annotated[
+    list[Path] | None,
+    typer.Argument(metavar="[DATA]...", help="Your own rows, with or without a label.", show_default=False),
+]
+ChipsOption = Annotated[list[ChipName] | None, option("--chip", None, "On this chip. May be repeated.")]
+
+_STYLES = {"passed": "green", "failed": "bold red", "not run": "yellow", "compiled": ""}
+
+
+def verify(
+    model: ModelArgument,
+    files: FileOptions,
+    data: DataArgument = None,
+    code: Annotated[
+        list[Path] | None,
+        option("--code", "FILE", "A generated file to check. Default: those beside the model."),
+    ] = None,
+    chip: ChipsOption = None,
+    languages: LanguagesOption = None,
+    optimize: OptimizeOption = None,
+    layout: LayoutOption = None,
+    sanitize: Annotated[
+        bool, option("--sanitize", None, "On the host, also catch undefined behaviour.")
+    ] = False,
+    port: Annotated[str | None, option("--port", "PORT", "Check the flashed board on this port.")] = None,
+    label: LabelOption = None,
+    allow_pickle: AllowPickleOption = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Compile generated code as it is on disk, run it, and compare its answers with the model's."""
+    from treegen import verification
+    from treegen.chips import Target
+    from treegen.layouts import Options
+
+    if port and (code or chip or languages or optimize or layout or sanitize):
+        raise InputError(
+            "--port checks what the board already holds. Leave out the options that choose code."
+        )
+    opened = open_model(model, data, files, label=label, allow_pickle=allow_pickle)
+    if port:
+        _verify_board(opened, port, as_json)
+        return
+    paths = code or verification.generated_files(opened.path)
+    if paths and (optimize or layout):
+        raise InputError(
+            f"{paths[0]} is checked as it is. Leave out --optimize and --layout, or build again."
+        )
+    if not paths and model.is_dir():
+        raise InputError(f"{model} holds no generated code. Build it again, or name the model file.")
+    if not paths:
+        note(f"No generated code lies beside {opened.path}, so this checks code generated afresh.")
+
+    with working("Checking") as progress:
+        if paths:
+            codes = _read(paths, opened, languages)
+            wishes = [(each, chip or ["generic", each.plan.options.chip]) for each in codes]
+        else:
+            tunings = [
+                Options(name, optimize or "speed", layout) for name in dict.fromkeys(chip or ["generic"])
+            ]
+            wishes = [
+                (each, [tuning.chip])
+                for tuning in tunings
+                for each in verification.generate_each(opened.model, tuning, languages, opened.data)
+            ]
+        jobs = [
+            (each, Target(place, sanitize=sanitize))
+            for each, names in wishes
+            for place in dict.fromkeys(place for name in names for place in verification.targets_for(name))
+        ]
+        report = verification.check_jobs(jobs, opened.source, opened.data, progress)
+
+    if as_json:
+        show_json(report.as_json())
+    else:
+        show_report(report)
+    is_rust_asked = languages or all(check.language == "rust" for check in report.checks)
+    report.require(optional=() if is_rust_asked else ("rust",))
+
+
+def show_report(report: "Report") -> None:
+    """Print a line a check. What a failed one got wrong is in the error that `Report.require` raises."""
+    lines = [
+        (check.title, text(check.status, _STYLES[check.status]), check.detail.partition("\n")[0])
+        for check in report.checks
+    ]
+    show(grid(lines))
+
+
+def _read(paths: list[Path], opened: Opened, languages: list[Language] | None) -> list["Code"]:
+    from treegen.verification import LANGUAGE_TITLES, read_code
+
+    codes = [read_code(path, opened.model) for path in paths]
+    for language in set(languages or ()) - {code.language for code in codes}:
+        raise InputError(f"None of the generated files is in {LANGUAGE_TITLES[language]}. Build it first.")
+    for path, code in zip(paths, codes, strict=True):
+        if f"{code.plan.id:08X}" not in code.text.upper().replace("_", ""):
+            note(f"{path} does not carry the id of {opened.path}, so it may come from another model.")
+    return [code for code in codes if not languages or code.language in languages]
+
+
+def _verify_board(opened: Opened, port: str, as_json: bool) -> None:
+    from treegen.cli.flash import show_run
+    from treegen.deploy import verify_port
+
+    with working("Checking the board") as progress:
+        run = verify_port(opened.model, port, opened.source, opened.data, progress=progress)
+    if as_json:
+        show_json(run.as_json())
+    else:
+        show_run(run)
+    run.report.require()
