@@ -70,6 +70,13 @@ def test_a_kept_date_is_not_guessed(write):
         read_table(write("when,y\n01/02/2025,a\n02/02/2025,b\n"), keep=["when"])
 
 
+def test_anomaly_detection_needs_no_label(write):
+    paths = [write(LOG, name) for name in ("may.csv", "june.csv")]
+    table = read_table(paths, needs_label=False)
+    assert (table.label, table.features.shape) == (None, (18, 3))
+    assert read_table(paths, "state", needs_label=False).label.name == "state"
+
+
 def test_each_file_is_a_class(write):
     swapped = "\n".join(",".join(line.split(",")[::-1]) for line in gesture(2).upper().splitlines())
     table = read_table([write(gesture(1), "punch.csv"), write(swapped, "flex.csv")])

@@ -6,7 +6,7 @@ from pandas.testing import assert_frame_equal
 
 from treegen import InputError
 from treegen.model import Feature, Model
-from treegen.tables import Dialect, read_for, read_table
+from treegen.tables import Dialect, read_for, read_like, read_table
 
 PUMP = "id,heat,mode,doors,state\n" + "".join(
     f"{row},{50 + row}.5,{('Eco', 'Büro')[row % 2]},{('2', '4', '5more')[row % 3]},{'xy'[row % 2]}\n"
@@ -175,6 +175,14 @@ def test_the_label_can_be_named_where_the_model_does_not_know_it(write):
     model = model_with(Feature("x0"), named=False)
     table = read_for(model, write("y,a\n1,0.5\n0,2.5\n"), label="y")
     assert (rows(table), table.label.tolist()) == ([[0.5], [2.5]], [1, 0])
+
+
+def test_a_test_file_is_read_like_the_training_table(write):
+    table = read_table(write(PUMP, "train.csv"))
+    test = read_like(table, write("state,doors,mode,heat\n?,2,Eco,1\nY,4,eco,2\n"))
+    assert (rows(test), test.label.tolist()) == ([[2, "Eco", "4"]], ["y"])
+    with pytest.raises(InputError, match="no 'state'"):
+        read_like(table, write("doors,mode,heat\n2,Eco,1\n"))
 
 
 def test_a_damaged_memory_of_reading_is_refused(write, pump):

@@ -71,6 +71,7 @@ FORMS = {
     "units": lambda text: insert(text, 1, pad(text, "[m],[°C],-")),
     "ruled header": lambda text: insert(text, 1, re.sub(r"\w+", ":---", text.splitlines()[0])),
     "repeated header": lambda text: insert(insert(text, 4, text.splitlines()[0]), 4, "Starting up..."),
+    "totals": lambda text: text + pad(text, "Total,244.8") + "\n",
     "cut-off last line": lambda text: text + "1.5,4",
     "cut-off first line": lambda text: "5,good\n" + text,
     "serial monitor times": lambda text: re.sub(r"(?m)^(?=.)", "12:00:01.250 -> ", text),

@@ -101,6 +101,8 @@ def test_a_number_can_stand_for_missing(read):
         ["None", "some", "null"],
         ["none", "1", "2"],
         ["+", "-"],
+        ["-"],
+        [r"1\E", "2(("],
         ["NA", "EU", "APAC"],
         ["Na", "K", "Cl"],
         ["a", "A", "b", "B"],

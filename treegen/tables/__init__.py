@@ -2,8 +2,8 @@
 
 from treegen.tables.dialect import Dialect
 from treegen.tables.leakage import leaky_columns
-from treegen.tables.prediction import read_for
+from treegen.tables.prediction import read_for, read_like
 from treegen.tables.table import Table
 from treegen.tables.training import read_table
 
-__all__ = ["Dialect", "Table", "leaky_columns", "read_for", "read_table"]
+__all__ = ["Dialect", "Table", "leaky_columns", "read_for", "read_like", "read_table"]

@@ -1,5 +1,6 @@
 """From the records of a text file or a worksheet to columns."""
 
+import re
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -22,6 +23,7 @@ _HEAD_ROWS = 300
 _HEAD_CELLS = 100_000
 _CELLS_AT_ONCE = 2**16
 _FEWEST_ROWS_AT_ONCE = 200
+_TOTALS = re.compile(r"((grand )?totals?|sum|summe|合计|总计|合計):?", re.IGNORECASE)
 
 
 def require_size(subject: Path | str, rows: int = 0, columns: int = 0) -> None:
@@ -51,6 +53,10 @@ def to_sheet(
     cells, lines = _transpose(path, rows, len(names))
     if not lines:
         raise InputError(f"{path} has no rows of data. It needs one row for each sample.")
+
+    if len(lines) > 2 and _ends_with_totals(cells):
+        skipped["of totals"].append(lines.pop())
+        cells = [column[:-1] for column in cells]
 
     origin = Origin(path, np.array(lines), unit)
     notes = [
@@ -175,6 +181,12 @@ def _transpose(path: Path, rows: Iterator[Record], width: int) -> tuple[list[pa.
         cells = pc.utf8_trim(pa.array(batch, pa.string()), PADDING)
         for index, parts in enumerate(chunks):
             parts.append(cells.take(np.arange(index, len(batch), width)))
+
+
+def _ends_with_totals(cells: Sequence[pa.ChunkedArray]) -> bool:
+    column = next(column for column in cells if column[-1].as_py())
+    title = column[-1].as_py()
+    return bool(_TOTALS.fullmatch(title)) and pc.index(column, title).as_py() == len(column) - 1
 
 
 def _extent(row: Sequence[str]) -> int:

@@ -38,12 +38,9 @@ class Numbers:
     @property
     def is_numeric(self) -> bool:
         """Tell measurements with a few stray words from categories of which some are digits."""
-        words = int(self.words.sum())
-        if not words and not self.unit:
-            return not (self.failed.any() and np.isnan(self.values).all())
-        found = self.values[~np.isnan(self.values)]
-        if not len(found):
-            return False
+        words, found = int(self.words.sum()), self.values[~np.isnan(self.values)]
+        if not len(found) or not (words or self.unit):
+            return len(found) > 0
         kinds = np.unique(found)
         is_measured = len(kinds) > _MOST_CODES or (len(kinds) > 2 and not is_whole(kinds))
         if self.unit:
@@ -163,7 +160,7 @@ def _cast(column: Column) -> NDArray[np.float64] | None:
         if column.is_text:
             cells = pc.if_else(pc.equal(cells, ""), None, cells)
             cells[:100].cast(pa.float64())  # a cast goes on to the end after a failure, and slowly
-        return np.asarray(cells.cast(pa.float64(), safe=False).to_numpy())
+        return np.array(cells.cast(pa.float64(), safe=False).to_numpy())  # a copy, so that it is writable
     return None
 
 
@@ -193,7 +190,7 @@ def _without_unit(texts: pa.Array, filled: NDArray[np.bool_]) -> tuple[pa.Array,
     if not found:
         return texts, ""
     before, after = ((found[side] or "").strip() for side in ("before", "after"))
-    pattern = rf"^\Q{before}\E ?(.*?) ?\Q{after}\E$"
+    pattern = f"^{re.escape(before)} ?(.*?) ?{re.escape(after)}$"
     bare = pc.replace_substring_regex(texts, pattern, r"\1")
     pointed = pc.if_else(matches(bare, spelling.EITHER_NUMBER), bare, pc.replace_substring(bare, ",", "."))
     return pointed, before + after

@@ -9,6 +9,7 @@ import pandas as pd
 
 from treegen.errors import InputError
 from treegen.model import INTEGER_TYPES, Feature, Label, Model
+from treegen.model.dtypes import numeric_type
 from treegen.tables.categories import match_categories, numeric_categories
 from treegen.tables.clocks import read_clock
 from treegen.tables.dialect import Dialect
@@ -84,6 +85,38 @@ def read_for(
     elif reading.label_is_file_name and set(class_names(sheets)) <= set(model.classes):
         labels = file_labels(sheets, model.target)
     return Table(pd.DataFrame(features, copy=False), labels, notes=tuple(notes), reading=dict(model.reading))
+
+
+def read_like(table: Table, paths: Paths, *, dialect: Dialect | None = None) -> Table:
+    """Read test files as `table` was read, before any model exists. Rows with no label are left out."""
+    features = (
+        Feature(str(name), "category", _categories_of(column))
+        if column.dtype == "category"
+        else Feature(str(name), numeric_type(column.dtype))
+        for name, column in table.features.items()
+    )
+    outline = Model(tuple(features), trees=(), base=(), reading=table.reading)
+    if table.label is None:
+        return read_for(outline, paths, dialect=dialect)
+    classes = _categories_of(table.label) if table.label.dtype == "category" else ()
+    test = read_for(replace(outline, classes=classes, target=str(table.label.name)), paths, dialect=dialect)
+    if test.label is None or test.label.isna().all():
+        raise InputError(
+            f"The --test data has no {table.label.name!r} to check answers against. Add that column."
+        )
+    known = test.label.notna()
+    if known.all():
+        return test
+    note = f"Left out {counted(int((~known).sum()), 'test row')} with no {table.label.name!r}."
+    labels = test.label[known].reset_index(drop=True)
+    if table.label.dtype == np.int64 and is_whole(labels.to_numpy()):
+        labels = labels.astype(np.int64)
+    rows = test.features[known].reset_index(drop=True)
+    return replace(test, features=rows, label=labels, notes=(*test.notes, note))
+
+
+def _categories_of(column: "pd.Series[Any]") -> tuple[Label, ...]:
+    return tuple(column.cat.categories.tolist())
 
 
 def _numbers(column: Column, dtype: str, dialect: Dialect, notes: list[str]) -> Any:

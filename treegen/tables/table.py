@@ -14,7 +14,7 @@ class Table:
     features: pd.DataFrame
     """Numbers are float64 unless the user chose an integer type; text is `category`; missing is NaN."""
     label: "pd.Series[Any] | None" = None
-    """Never None in a table for training. Whole numbers are int64 and text is `category`."""
+    """Whole numbers are int64 and text is `category`."""
     left_out: dict[str, str] = field(default_factory=dict)
     """Why each column that is not a feature was left out."""
     ordered: bool = False

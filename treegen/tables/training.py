@@ -37,10 +37,12 @@ def read_table(
     categorical: Iterable[Reference] = (),
     types: Mapping[Any, str] | None = None,
     dialect: Dialect | None = None,
+    needs_label: bool = True,
 ) -> Table:
     """Read one or more files for training. Columns are given by name, or by number from 1.
 
     The label is the last column or, for several files with no label column, each file's name.
+    Without `needs_label`, as for anomaly detection, there is a label only if `label` names one.
     `encoding` is short for the field of `dialect`.
     """
     dialect = dialect or Dialect()
@@ -53,15 +55,17 @@ def read_table(
     nominal = _resolve_all(categorical, names, "--categorical")
     dtypes = {resolve(name, names, "--type"): dtype for name, dtype in (types or {}).items()}
     kept = _resolve_all(keep, names, "--keep") | nominal | dtypes.keys()
-    target = choose_label(sheets, label, dropped, notes)
+    has_label = needs_label or label is not None
+    target = choose_label(sheets, label, dropped, notes) if has_label else None
+    by_file = has_label and target is None
     _require_agreement(target, dropped, kept, nominal, dtypes)
 
     def column(index: int) -> Column:
         return stack([with_points(sheet.columns[index], sheet.decimal, dialect.decimal) for sheet in sheets])
 
     if target is None:
-        labels = file_labels(sheets, distinct_names([*names, "class"])[-1])
-        labelled = np.ones(len(labels), dtype=np.bool_)
+        labels = file_labels(sheets, distinct_names([*names, "class"])[-1]) if by_file else None
+        labelled = np.ones(sum(map(len, sheets)), dtype=np.bool_)
     else:
         source = column(names.index(target))
         labels = _typed(source, dialect, target in nominal, dtypes.get(target), notes, is_label=True)
@@ -98,14 +102,14 @@ def read_table(
     reading = Reading(
         columns=tuple(names),
         clocks=clock_columns,
-        label_is_file_name=target is None,
+        label_is_file_name=by_file,
         encoding=dialect.encoding,
         separator=dialect.separator,
         decimal=dialect.decimal or sheets[0].decimal,
         missing=tuple(dialect.missing),
     )
     frame = pd.DataFrame(features, copy=False)
-    return Table(frame, labels, left_out, has_timestamp or target is None, tuple(notes), reading.to_strings())
+    return Table(frame, labels, left_out, has_timestamp or by_file, tuple(notes), reading.to_strings())
 
 
 def _aligned(sheets: Sequence[Sheet]) -> list[Sheet]:
