@@ -37,7 +37,7 @@ constexpr size_t kHeaderBytes = offsetof(Message, body);
 class Link {
 public:
     const Message &request() const { return request_; }
-    size_t body_size() const { return body_size_; }
+    uint8_t body_size() const { return body_size_; }
 
     // Reads what has arrived, and tells whether that completes a request not yet answered.
     bool poll()
@@ -52,7 +52,7 @@ public:
                 continue;
             }
             memcpy(&request_, receiver_.message(), receiver_.size());
-            body_size_ = receiver_.size() - kHeaderBytes;
+            body_size_ = static_cast<uint8_t>(receiver_.size() - kHeaderBytes);
             if (request_.kind == kIdentify || request_.number != reply_.number) {
                 return true;
             }
@@ -81,7 +81,7 @@ private:
     frames::Receiver receiver_;
     Message request_ = {};
     Message reply_ = {};
-    size_t body_size_ = 0;
+    uint8_t body_size_ = 0;
     size_t reply_size_ = 0;
 };
 

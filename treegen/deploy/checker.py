@@ -1,8 +1,9 @@
 """Building the firmware that runs a model on rows from the serial port."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from treegen import chips
 from treegen.deploy import platformio
@@ -29,6 +30,10 @@ class Firmware:
     @property
     def image(self) -> Path:
         return self.project / ".pio" / "build" / self.board.environment / "firmware.elf"
+
+    def as_json(self) -> dict[str, Any]:
+        sizes = {"flash": self.flash and asdict(self.flash), "ram": self.ram and asdict(self.ram)}
+        return {"board": self.board.id, "project": str(self.project), "image": str(self.image), **sizes}
 
 
 def build_firmware(code: Code, board: Board, folder: Path) -> Firmware:

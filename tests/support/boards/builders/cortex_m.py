@@ -15,7 +15,7 @@ env.Append(LINKFLAGS=[f"-Wl,--defsym={symbol}={value}" for symbol, value in memo
 env.Replace(
     CROSS="arm-none-eabi-",
     LDSCRIPT_PATH=f'"{board.get("build.core_folder")}/memory.ld"',
-    UPLOADCMD='gdb-multiarch -nx -batch $BUILD_DIR/firmware.elf -ex "target remote ${UPLOAD_PORT}.gdb" '
+    UPLOADCMD='gdb-multiarch -nx -batch ${SOURCE.base}.elf -ex "target remote ${UPLOAD_PORT}.gdb" '
     '-ex load -ex "monitor system_reset" -ex detach',
 )
 env.SConscript("embedded.py")

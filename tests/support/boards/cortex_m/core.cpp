@@ -6,13 +6,25 @@ static volatile uint32_t &reg(uint32_t address)
     return *reinterpret_cast<volatile uint32_t *>(address);
 }
 
+// Naps until the serial port's interrupt is pending, so that an idle board costs the host nothing.
+static int nap(uint32_t interrupt)
+{
+    const uint32_t word = interrupt / 32 * 4, mask = 1u << interrupt % 32;
+    __asm volatile("cpsid i"); // wake, but run no handler
+    reg(0xE000E100 + word) = mask; // NVIC: enable
+    __asm volatile("wfi");
+    reg(0xE000E280 + word) = mask; // NVIC: clear pending
+    return -1;
+}
+
 SerialPort Serial;
 
 #ifdef NRF51
 
 enum : uint32_t {
     UART = 0x40002000, START_RX = UART, START_TX = UART + 0x008, RX_READY = UART + 0x108,
-    TX_READY = UART + 0x11C, ENABLE = UART + 0x500, RXD = UART + 0x518, TXD = UART + 0x51C,
+    TX_READY = UART + 0x11C, INTERRUPTS = UART + 0x304, ENABLE = UART + 0x500,
+    RXD = UART + 0x518, TXD = UART + 0x51C, UART_INTERRUPT = 2,
     TIMER = 0x40008000, START = TIMER, CAPTURE = TIMER + 0x040, BIT_MODE = TIMER + 0x508,
     PRESCALER = TIMER + 0x510, CAPTURED = TIMER + 0x540,
 };
@@ -33,6 +45,7 @@ unsigned long micros()
 void SerialPort::begin(unsigned long)
 {
     reg(ENABLE) = 4;
+    reg(INTERRUPTS) = 1 << 2; // on RX_READY
     reg(START_RX) = 1;
     reg(START_TX) = 1;
 }
@@ -40,7 +53,7 @@ void SerialPort::begin(unsigned long)
 int SerialPort::read()
 {
     if (!reg(RX_READY)) {
-        return -1;
+        return nap(UART_INTERRUPT);
     }
     reg(RX_READY) = 0;
     return static_cast<uint8_t>(reg(RXD));
@@ -59,7 +72,7 @@ size_t SerialPort::write(uint8_t byte)
 
 enum : uint32_t {
     USART = 0x40011000, STATUS = USART, DATA = USART + 0x04, CONTROL = USART + 0x0C,
-    RECEIVED = 1 << 5, EMPTY = 1 << 7, ON_BOTH_WAYS = 1 << 13 | 1 << 3 | 1 << 2,
+    RECEIVED = 1 << 5, EMPTY = 1 << 7, ON_BOTH_WAYS = 1 << 13 | 1 << 3 | 1 << 2, USART_INTERRUPT = 37,
     TIMER = 0x40000000, RUN = TIMER, COUNT = TIMER + 0x24, PRESCALER = TIMER + 0x28,
 };
 
@@ -76,12 +89,12 @@ unsigned long micros()
 
 void SerialPort::begin(unsigned long)
 {
-    reg(CONTROL) = ON_BOTH_WAYS;
+    reg(CONTROL) = ON_BOTH_WAYS | RECEIVED; // the same bit enables the interrupt
 }
 
 int SerialPort::read()
 {
-    return reg(STATUS) & RECEIVED ? static_cast<uint8_t>(reg(DATA)) : -1;
+    return reg(STATUS) & RECEIVED ? static_cast<uint8_t>(reg(DATA)) : nap(USART_INTERRUPT);
 }
 
 size_t SerialPort::write(uint8_t byte)
