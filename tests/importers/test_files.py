@@ -170,6 +170,35 @@ def test_cycles_are_refused(tmp_path):
         open_source(path)
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ('"size_leaf_vector":"1"', '"size_leaf_vector":"-1"', "a leaf has no values"),
+        ('"loss_changes"', '"lost"', "loss_changes"),
+        ('"parents":[2147483647,0', '"parents":[2147483647,999', "parent does not exist"),
+        ('"id":1', '"id":99', "out of order"),
+        ('"tree_info":[0', '"tree_info":[5', "no score to add to"),
+        ('"version":[', '"version":[99,', "Upgrade xgboost"),
+    ],
+)
+def test_what_xgboosts_loader_would_trust_is_checked_first(old, new, words, tmp_path):
+    path = saved("xgboost-dart", tmp_path / "m.json")
+    path.write_text(path.read_text().replace(old, new))
+    with pytest.raises(InputError, match=words):
+        open_source(path)
+
+
+def test_vector_leaves_in_another_releases_form_are_refused(tmp_path):
+    estimator, _ = fit(xgb("Classifier", multi_strategy="multi_output_tree"), grade)
+    document = json.loads(estimator.get_booster().save_raw("json"))
+    for saved_tree in document["learner"]["gradient_booster"]["model"]["trees"]:
+        if not saved_tree.pop("leaf_weights", None):
+            saved_tree["leaf_weights"] = saved_tree["base_weights"]
+    (tmp_path / "m.json").write_text(json.dumps(document))
+    with pytest.raises(InputError, match="vector leaves"):
+        open_source(tmp_path / "m.json")
+
+
 def test_nesting_without_end_is_refused(tmp_path):
     (tmp_path / "m.json").write_text('{"learner":' + "[" * 100_000)
     with pytest.raises(InputError, match="damaged"):
@@ -195,7 +224,8 @@ def open_and_ask(path):
     with suppress(InputError):
         opened = open_source(path)
         model = convert(opened)
-        return oracle(opened, model).ask_rows(np.ones((1, len(model.features))))
+        row = [len(feature.categories) for feature in model.features]
+        return oracle(opened, model).ask_rows(np.array([row], float))
 
 
 @pytest.mark.filterwarnings("ignore")

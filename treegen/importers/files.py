@@ -36,6 +36,7 @@ _TRUSTED = re.compile(
     r"|sklearn\.compose\._column_transformer\._RemainderColsList"
     r"|sklearn\.feature_selection\._univariate_selection\.(f_classif|f_regression|chi2)"
     r"|sklearn\.metrics\._scorer\._PassthroughScorer"
+    r"|sklearn\.utils\._metadata_requests\.(Method)?MetadataRequest"
     r"|sklearn\.model_selection\._split\.\w*(Fold|Split)"
 )
 

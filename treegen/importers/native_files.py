@@ -10,16 +10,16 @@ from typing import Any
 
 import numpy as np
 
+from treegen.errors import InputError
 from treegen.importers import lightgbm as lightgbm_reader
 from treegen.importers import ubjson
 from treegen.importers import xgboost as xgboost_reader
 from treegen.importers.draft import require
 
 _XGBOOST_WRAPPERS = {"classifier": "XGBClassifier", "regressor": "XGBRegressor", "ranker": "XGBRanker"}
-_XGBOOST_NODE_ARRAYS = ("parents", "split_indices", "split_conditions", "default_left", "split_type")
 _LIGHTGBM_HEADER = (
     *("version", "num_class", "num_tree_per_iteration", "label_index", "max_feature_idx"),
-    *("objective", "feature_names", "feature_infos"),
+    *("feature_names", "feature_infos"),
 )
 _LIGHTGBM_TREE = (
     *("num_leaves", "num_cat", "split_feature", "threshold", "decision_type", "left_child", "right_child"),
@@ -29,7 +29,13 @@ _LIGHTGBM_TREE = (
 
 def open_xgboost(content: bytes) -> Any:
     """Return the wrapper that saved the file, which stops at its best iteration, or else a booster."""
-    learner = (ubjson.decode if content.startswith(b"{L") else json.loads)(content)["learner"]
+    document = (ubjson.decode if content.startswith(b"{L") else json.loads)(content)
+    learner, written_by = document["learner"], tuple(document["version"][:2])
+    if written_by > xgboost_reader.installed_release():
+        release = ".".join(map(str, written_by))
+        raise InputError(
+            f"XGBoost {release} wrote it, and older releases misread such files. Upgrade xgboost."
+        )
     _check_xgboost(learner)
     import xgboost
 
@@ -70,22 +76,29 @@ def _check_xgboost(learner: Any) -> None:
         require(orders == [list(range(count)) for count in counts], "it miscounts its categories")
         texts = [entry for entry in labels["enc"] if len(entry.get("offsets", ()))]
         require(all(_spans(entry["offsets"], len(entry["values"])) for entry in texts), "a label is cut off")
+        require(all(0 not in entry["values"] for entry in texts), "a label is cut off")
 
 
 def _check_xgboost_tree(tree: Any, columns: int, width: int) -> None:
     left, right, parents = (np.asarray(tree[key]) for key in ("left_children", "right_children", "parents"))
-    counted = [
-        int(tree["tree_param"]["num_nodes"]),
-        *(len(tree[k]) for k in _XGBOOST_NODE_ARRAYS if k in tree),
-    ]
+    is_vector = width > 1
+    if is_vector and ("leaf_weights" in tree) != (xgboost_reader.installed_release() >= (3, 2)):
+        raise InputError(
+            "XGBoost 3.2 changed how vector leaves are saved. Use the release that wrote the file."
+        )
+    needed = ["parents", "split_indices", "split_conditions", "default_left", *({"split_type"} & set(tree))]
+    needed += ["loss_changes", "sum_hessian"] if not is_vector or "leaf_weights" in tree else []
+    counted = [int(tree["tree_param"]["num_nodes"]), *(len(tree[key]) for key in needed)]
+    require(len(tree["base_weights"]) == len(left) * width, "a tree's arrays differ in length")
+    require(int(tree["tree_param"]["size_leaf_vector"]) >= 0, "a leaf has no values")
     require(set(counted) == {len(left)}, "a tree's arrays differ in length")
     require(int(tree["tree_param"]["num_feature"]) == columns, "it miscounts its columns")
     splits = np.flatnonzero(left != -1)
     require(((parents[1:] >= 0) & (parents[1:] < len(left))).all(), "a node's parent does not exist")
     require((parents[[left[splits], right[splits]]] == splits).all(), "a node has the wrong parent")
     require(parents[0] in (-1, 2**31 - 1), "the root has a parent")
-    require(width > 1 or (right[left == -1] == -1).all(), "a leaf has a child")
-    require("leaf_weights" not in tree or (right[left == -1] >= 0).all(), "a leaf has no values")
+    at_leaves = right[left == -1]
+    require((at_leaves >= 0 if "leaf_weights" in tree else at_leaves == -1).all(), "a leaf has a child")
     # XGBoost's predictor takes the right child to follow the left.
     require((right[splits] == left[splits] + 1).all(), "a node's children are not side by side")
     if "categories" in tree:
@@ -108,7 +121,8 @@ def open_lightgbm(content: bytes) -> Any:
     text = lightgbm_reader.parse(whole)
     lightgbm_reader.read_trees(text, lightgbm_reader.code_features(text))
     _check_lightgbm(text, whole)
-    lines = ["tree", *(f"{key}={text.header[key]}" for key in _LIGHTGBM_HEADER if key in text.header)]
+    lines = ["tree", *(f"{key}={text.header[key]}" for key in _LIGHTGBM_HEADER)]
+    lines += [f"objective={text.header['objective']}"] if "objective" in text.header else []
     lines += ["average_output"] if "average_output" in text.header else []
     for number, tree in enumerate(text.trees):
         lines += ["", f"Tree={number}", *(f"{key}={tree[key]}" for key in _LIGHTGBM_TREE if key in tree), ""]

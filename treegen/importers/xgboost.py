@@ -113,6 +113,12 @@ def _read(booster: Any, wrapper: Any, given: Any, predict: Callable[[Any, bool],
     return Draft(model, ask, dtypes, sums_in_float32=True)
 
 
+def installed_release() -> tuple[int, ...]:
+    import xgboost
+
+    return tuple(map(int, xgboost.__version__.split(".")[:2]))
+
+
 def forest_of(learner: Any) -> Any:
     booster = learner["gradient_booster"]
     if booster["name"] == "gblinear":
@@ -170,7 +176,7 @@ def _base_margin(learner: Any) -> NDArray[np.float32]:
         "learner_model_param": learner["learner_model_param"] | {"num_feature": "1"},
         "gradient_booster": {"name": "gbtree", "model": forest},
     }
-    document = json.dumps({"learner": bare, "version": [*map(int, xgboost.__version__.split(".")[:2]), 0]})
+    document = json.dumps({"learner": bare, "version": [*installed_release(), 0]})
     booster = xgboost.Booster(model_file=bytearray(document.encode()))
     return np.ravel(booster.predict(xgboost.DMatrix(np.zeros((1, 1)), nthread=1), output_margin=True))
 
