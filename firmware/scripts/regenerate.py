@@ -1,4 +1,4 @@
-"""Runs before each PlatformIO build, and exports the model again if it has changed.
+"""Runs before each PlatformIO build, and exports the model again if its file has changed.
 
 treegen is needed only then, so anyone can build from the committed header.
 """
@@ -12,19 +12,14 @@ from pathlib import Path
 
 # PlatformIO runs a library's script from the library's own folder, and the recipe's paths start there.
 recipe = json.loads(Path("recipe.json").read_text(encoding="utf-8"))
+model = Path(recipe["model"])
+if not model.is_file():
+    sys.exit(f"Error: {model.resolve()} is gone. Run `treegen export` on the model in its new place.")
 
-
-def fingerprint(path):
-    if not Path(path).is_file():
-        sys.exit(f"Error: {Path(path).resolve()} is gone. Run `treegen export` on the model's new place.")
-    return zlib.crc32(Path(path).read_bytes().replace(b"\r\n", b"\n"))  # Git may change line endings
-
-
-changed = [path for path, before in recipe["fingerprints"].items() if fingerprint(path) != before]
-if changed:
-    print(f"{changed[0]!a} has changed: running treegen", flush=True)
+if zlib.crc32(model.read_bytes().replace(b"\r\n", b"\n")) != recipe["crc32"]:  # Git may change line endings
+    print("The model has changed: running treegen", flush=True)
     treegen = shutil.which("treegen")
     if treegen is None:
         sys.exit("Error: the model's header is out of date. Put treegen on the PATH, and build again.")
-    if subprocess.run([treegen, *recipe["arguments"]]).returncode != 0:
+    if subprocess.run([treegen, "export", recipe["model"], *recipe["options"]]).returncode != 0:
         sys.exit("Error: the model's header is out of date, and treegen could not export it.")

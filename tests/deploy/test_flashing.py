@@ -4,6 +4,7 @@ import os
 import tty
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,8 +15,19 @@ from sklearn.tree import DecisionTreeClassifier
 import treegen
 from tests.support.boards import simulated
 from tests.support.boards.cable import at_byte, cable, flip, from_byte, pull
-from treegen import CheckError, InputError
-from treegen.deploy import build_firmware, find_board, flash, flashing, platformio, ports, verify_port
+from tests.support.cli import treegen as command
+from treegen import CheckError, InputError, chips
+from treegen.deploy import (
+    build_firmware,
+    find_board,
+    flash,
+    flashing,
+    link,
+    platformio,
+    ports,
+    verify_port,
+    write_project,
+)
 from treegen.emit import generate
 from treegen.layouts import Options
 
@@ -25,6 +37,21 @@ def built(model, board_id, folder, language="c", **options):
     return build_firmware(
         generate(model, language=language, options=Options(board.chip, **options)), board, folder
     )
+
+
+@pytest.fixture
+def no_bootloader(monkeypatch):
+    monkeypatch.setattr(link, "GREETING_SECONDS", (0.01, 0.5, 0.5, 0.5, 10.0))
+
+
+@pytest.fixture
+def saved(iris, pump, tmp_path, monkeypatch):
+    """Work in an awkward folder that holds iris.json, iris.csv and pump.json."""
+    (tmp_path / "my pröject").mkdir()
+    monkeypatch.chdir(tmp_path / "my pröject")
+    iris[1].save("iris.json")
+    iris[2].to_csv("iris.csv", index=False)
+    pump[0].save("pump.json")
 
 
 @contextmanager
@@ -38,27 +65,59 @@ def through_cable(port, **faults):
         os.close(end)
 
 
-def test_a_flashed_uno_agrees_with_python_and_tells_faults_apart(iris, pump, tmp_path):
-    tree, model, data = iris
+def test_a_flashed_uno_agrees_with_python_and_each_fault_is_told_apart(iris, saved):
     with simulated("uno") as port:
-        run = flash(built(model, "uno", tmp_path / "my pröject"), port, tree, data)
-        (check,) = run.report.checks
-        assert (check.status, check.data_rows, check.is_sample, run.repeats) == ("passed", 150, False, 0)
-        cycles = treegen.chips.measure(
-            generate(model, options=Options("avr")), model.encode(data), "avr"
-        ).mean
-        assert run.mean_microseconds * 16 == pytest.approx(cycles, abs=0.25 * cycles + 12)
+        flashed = command(
+            "flash", "iris.json", "--board", "uno", "--port", port, "--data", "iris.csv", "--json"
+        )
+        assert flashed.status == 0, flashed.err
+        (check,) = flashed.json["checks"]
+        assert (check["status"], check["data_rows"], check["is_sample"]) == ("passed", 150, False)
+
+        # The board's clock against the simulator's count of cycles, which includes the call itself.
+        rows = iris[1].encode(iris[2])
+        cycles = chips.measure(generate(iris[1], options=Options("avr"), rows=rows), rows, "avr").mean
+        assert flashed.json["mean_microseconds"] * 16 == pytest.approx(cycles, abs=0.25 * cycles + 12)
 
         with through_cable(port, to_board=at_byte(300, flip)) as faulty:
-            run = verify_port(model, faulty, tree, data, most_rows=20)
-        assert (run.report.passed, run.repeats) == (True, 1)
+            damaged = command("verify", "iris.json", "--port", faulty)
+        assert damaged.status == 0
+        assert "agrees with Python" in damaged.out
+        assert "sent again: 1." in damaged.err
 
-        cut = pytest.raises(CheckError, match=r"stopped after \d+ of .* Lost the connection")
-        with through_cable(port, to_board=from_byte(500, pull)) as faulty, cut:
-            verify_port(model, faulty, tree, data)
+        with through_cable(port, to_board=from_byte(500, pull)) as faulty:
+            cut = command("verify", "iris.json", "--port", faulty)
+        assert (cut.status, cut.out) == (1, "")
+        assert "rows. Lost the connection" in cut.err
 
-        with pytest.raises(CheckError, match="holds another model"):
-            verify_port(pump[0], port)
+        other = command("verify", "pump.json", "--port", port)
+        assert (other.status, other.out) == (1, "")
+        assert "holds another model" in other.err
+
+
+def test_a_flashed_microbit_agrees_with_python(saved, no_bootloader):
+    with simulated("bbcmicrobit") as port:
+        flashed = command(
+            "flash", "iris.json", "--board", "bbcmicrobit", "--port", port, "--data", "iris.csv"
+        )
+    assert flashed.status == 0, flashed.err
+    assert "agrees with Python on 150 data rows" in flashed.out
+
+
+def test_building_alone_gives_the_size_and_leaves_the_users_project_alone(iris, saved):
+    write_project(generate(iris[1]), find_board("bbcmicrobit"), Path("iris_treegen"))
+    sketch = Path("iris_treegen/src/main.cpp")
+    sketch.write_text("#error unfinished\n")
+    built = command("flash", "iris.json", "--board", "bbcmicrobit", "--build-only", "--json").json
+    assert 0 < built["flash"]["used"] < built["flash"]["available"] == 262144
+    assert Path(built["image"]).is_file()
+    assert sketch.read_text() == "#error unfinished\n"
+
+
+def test_with_no_board_plugged_in_nothing_is_built(saved):
+    refused = command("flash", "iris.json", "--board", "uno")
+    assert (refused.status, Path("iris_treegen").exists()) == (2, False)
+    assert "Found no serial port" in refused.err
 
 
 def test_300_floats_pass_through_an_unos_serial_buffer(tmp_path):
@@ -77,21 +136,19 @@ def test_boards_with_other_bootloaders_agree(pump, board, tmp_path):
         assert flash(firmware, port, data=data, most_rows=40).report.passed
 
 
-@pytest.mark.parametrize(
-    ("board", "language"), [("bbcmicrobit", "c"), ("bbcmicrobit", "rust"), ("netduino2plus", "rust")]
-)
-def test_a_cortex_m_board_agrees_in_c_and_rust(pump, board, language, tmp_path):
+@pytest.mark.parametrize(("board", "inputs"), [("bbcmicrobit", "struct"), ("netduino2plus", "array")])
+def test_the_rust_model_agrees_on_cortex_m(pump, board, inputs, tmp_path, no_bootloader):
     model, data = pump
     with simulated(board) as port:
-        run = flash(built(model, board, tmp_path / "my pröject", language), port, data=data)
+        run = flash(built(model, board, tmp_path / "my pröject", "rust", inputs=inputs), port, data=data)
         assert (run.report.passed, run.report.checks[0].data_rows) == (True, len(data))
         assert 0 < run.mean_microseconds <= run.worst_microseconds < 100
-        assert verify_port(model, port, most_rows=2).report.checks[0].language == language
+        assert verify_port(model, port, most_rows=2).report.checks[0].language == "rust"
 
 
-def test_a_board_is_found_again_under_a_new_name(iris, tmp_path, monkeypatch):
+def test_a_board_is_found_again_under_a_new_name(iris, tmp_path, monkeypatch, no_bootloader):
     def listed():
-        found = [ListPortInfo(str(link), skip_link_detection=True) for link in tmp_path.glob("ttyACM?")]
+        found = [ListPortInfo(str(path), skip_link_detection=True) for path in tmp_path.glob("ttyACM?")]
         for port in found:
             port.vid, port.location = 0x0D28, "1-1"
         return found
@@ -110,7 +167,7 @@ def test_a_board_is_found_again_under_a_new_name(iris, tmp_path, monkeypatch):
     assert (run.port, run.report.passed) == (str(tmp_path / "ttyACM1"), True)
 
 
-def test_wrong_answers_and_an_upload_that_went_astray_both_fail(iris, tmp_path):
+def test_wrong_answers_and_an_upload_that_went_astray_both_fail(iris, tmp_path, no_bootloader):
     _, model, data = iris
     board, code = find_board("bbcmicrobit"), generate(model)
     first, second, _ = code.names.classes
@@ -130,15 +187,15 @@ def test_wrong_answers_and_an_upload_that_went_astray_both_fail(iris, tmp_path):
 def test_a_failed_upload_and_a_board_that_stays_away_are_reported(iris, tmp_path, monkeypatch):
     firmware = built(iris[1], "bbcmicrobit", tmp_path)
     with simulated("bbcmicrobit") as port:
-        link = tmp_path / "no probe here"
-        link.symlink_to(port)
+        alias = tmp_path / "no probe here"
+        alias.symlink_to(port)
         with pytest.raises(CheckError, match="The upload failed"):
-            flash(firmware, str(link))
+            flash(firmware, str(alias))
 
         monkeypatch.setattr(flashing, "RETURN_SECONDS", 0.3)
-        monkeypatch.setattr(platformio, "upload", lambda *_: link.unlink())
+        monkeypatch.setattr(platformio, "upload", lambda *_: alias.unlink())
         with pytest.raises(CheckError, match="did not come back"):
-            flash(firmware, str(link))
+            flash(firmware, str(alias))
 
 
 def noise_forest(features, trees):

@@ -31,6 +31,9 @@ def flash(
     port: Annotated[
         str | None, option("--port", "PORT", "The board's serial port. Default: the only one that fits.")
     ] = None,
+    upload_port: Annotated[
+        str | None, option("--upload-port", "PORT", "The uploader's drive or probe, if it is not --port.")
+    ] = None,
     build_only: Annotated[
         bool, option("--build-only", None, "Build the firmware and give its size. Upload nothing.")
     ] = False,
@@ -54,8 +57,8 @@ def flash(
     from treegen.emit import generate
     from treegen.layouts import Options
 
-    if build_only and (port or rows is not None):
-        raise InputError("--build-only talks to no board. Leave out --port and --rows.")
+    if build_only and (port or upload_port or rows is not None):
+        raise InputError("--build-only talks to no board. Leave out --port, --upload-port and --rows.")
     if rows is not None and rows < 1:
         raise InputError("--rows must be 1 or more.")
     target = deploy.find_board(board)
@@ -71,7 +74,15 @@ def flash(
         code = generate(opened.model, language=language or "c", options=options, rows=opened.rows)
         firmware = deploy.build_firmware(code, target, output or _folder_for(model))
         if not build_only:
-            run = deploy.flash(firmware, port, opened.source, opened.data, most_rows=rows, progress=progress)
+            run = deploy.flash(
+                firmware,
+                port,
+                opened.source,
+                opened.data,
+                upload_port=upload_port,
+                most_rows=rows,
+                progress=progress,
+            )
 
     if as_json:
         show_json(firmware.as_json() | (run.as_json() if run else {}))

@@ -57,16 +57,20 @@ def flash(
     source: Any = None,
     data: Any = None,
     *,
+    upload_port: str | None = None,
     most_rows: int | None = None,
     progress: Progress = lambda _: None,
 ) -> BoardRun:
-    """Overwrite the board's program, and check its answers. A mismatch is reported, not raised."""
+    """Overwrite the board's program, and check its answers. A mismatch is reported, not raised.
+
+    `upload_port` is for an uploader that does not go through the serial port, such as a drive or a probe.
+    """
     code, board = firmware.code, firmware.board
     cases = make_cases(code.plan.model, source, data)
     port, before = free_port(board, port), ports.usb_ports()
     progress(f"Uploading to {port or board.name}")
     # Told no port, PlatformIO would pick one, and might reset some other board through it.
-    platformio.upload(firmware.project, board.environment, port or "none")
+    platformio.upload(firmware.project, board.environment, upload_port or port or "none")
     progress("Waiting for the board")
     with _after_upload(board, port, before) as (link, identity):
         if identity != identity_of(code):

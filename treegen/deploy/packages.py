@@ -2,7 +2,7 @@
 
 import os
 import zlib
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal, TypeAlias, get_args
 
@@ -77,21 +77,16 @@ def _summary(code: Code) -> str:
 
 
 def _recipe(code: Code, folder: Path, command: Command) -> str:
-    options = code.plan.options
-    inputs = {_relative(path, folder): path for path in (command.model, *command.data)}
-    chosen = {"name": code.name, "lang": code.language, "chip": options.chip, "optimize": options.optimize}
-    arguments = [
-        *("export", _relative(command.model, folder), "--as=platformio", "-o", "."),
-        *(f"--{option}={value}" for option, value in chosen.items()),
-        *(f"--{option}={value}" for option in ("layout", "inputs") if (value := getattr(options, option))),
+    """Tell firmware/scripts/regenerate.py what to watch, and how to export it again."""
+    chosen = {"as": "platformio", "name": code.name, "lang": code.language, **asdict(code.plan.options)}
+    options = [
+        *("-o", "."),
+        *(f"--{option}={value}" for option, value in chosen.items() if value),
         *(f"--data={_relative(path, folder)}" for path in command.data),
         *command.flags,
     ]
-    # firmware/scripts/regenerate.py takes the same fingerprint.
-    fingerprints = {
-        name: zlib.crc32(path.read_bytes().replace(b"\r\n", b"\n")) for name, path in inputs.items()
-    }
-    return signed_json({"arguments": arguments, "fingerprints": fingerprints})
+    crc32 = zlib.crc32(command.model.read_bytes().replace(b"\r\n", b"\n"))
+    return signed_json({"model": _relative(command.model, folder), "crc32": crc32, "options": options})
 
 
 def _relative(path: Path, folder: Path) -> str:

@@ -35,7 +35,7 @@ def choose_port(board: Board, wanted: str | None, ports: Sequence[ListPortInfo])
     device = wanted or str(candidates[0].device)
     if not board.uploads_by_port and (twins := _twins(_details(device, ports), ports)):
         raise InputError(
-            f"The uploader of the {board.name} cannot be told a port, and might overwrite {_listing(twins)} "
+            f"The uploader of the {board.name} may ignore the port, and might overwrite {_listing(twins)} "
             "instead. Unplug that first."
         )
     return device

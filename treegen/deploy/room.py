@@ -20,8 +20,7 @@ def require_room(code: Code, board: Board) -> None:
     row_bytes = sum(np.dtype(name).itemsize for name in code.plan.inputs.types)
     if row_bytes + _OWN_STACK > board.ram > 0:
         raise _too_much_ram(f"One row of features takes {row_bytes:,} bytes of RAM", board, board.ram)
-    # The estimate is rough, so the compiler settles any case that is near.
-    if 2 * code.plan.flash > board.flash > 0 and (size := _model_flash(code, board)) > board.flash:
+    if board.flash and (size := _model_flash(code, board)) > board.flash:
         raise _too_much_flash(f"The model takes about {size:,} bytes of flash", code, board, board.flash)
 
 
@@ -43,7 +42,8 @@ def require_fit(build: Build, code: Code, board: Board) -> None:
 
 
 def _model_flash(code: Code, board: Board) -> int:
-    if board.chip != "generic":
+    """Take the estimate, which is rough, unless it is so near the board's size that the compiler must say."""
+    if board.chip != "generic" and board.flash / 2 < code.plan.flash < board.flash * 3:
         with suppress(chips.CannotRun):
             return chips.flash_size(code, board.chip)
     return int(code.plan.flash)

@@ -23,9 +23,7 @@ def main():
         os.environ.update(variables)
         os.chdir(folder)
         Path(DATA.name).write_bytes(DATA.read_bytes())
-        print(
-            "The boards are simulated, and stand-ins with the system's compilers replace PlatformIO's platforms."
-        )
+        print("The boards are simulated, and PlatformIO's platforms are stand-ins that use system compilers.")
         treegen("train", DATA.name, "-o", "wine.json")
         for board in ("uno", "bbcmicrobit"):
             with simulated(board) as port:

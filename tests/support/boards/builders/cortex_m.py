@@ -10,7 +10,7 @@ memory = {
     "flash_size": board.get("upload.maximum_size"),
     "ram_size": board.get("upload.maximum_ram_size"),
 }
-env.Append(CCFLAGS=cpu, LINKFLAGS=[*cpu, "-nostartfiles", "--specs=nano.specs"])
+env.Append(CCFLAGS=cpu, LINKFLAGS=[*cpu, "-nostartfiles", "--specs=nano.specs", "--specs=nosys.specs"])
 env.Append(LINKFLAGS=[f"-Wl,--defsym={symbol}={value}" for symbol, value in memory.items()])
 env.Replace(
     CROSS="arm-none-eabi-",

@@ -20,5 +20,5 @@ SECTIONS {
     .ARM.exidx : { *(.ARM.exidx*) } > FLASH
     .data : ALIGN(4) { data_start = .; *(.data .data.*) data_end = .; } > RAM AT > FLASH
     data_image = LOADADDR(.data);
-    .bss : { *(.bss .bss.* COMMON) bss_end = .; } > RAM
+    .bss : { *(.bss .bss.* COMMON) bss_end = .; end = .; } > RAM
 }
