@@ -7,7 +7,9 @@ from treegen.explain.outline import outline
 from treegen.model import Model
 
 # Mermaid reads labels as Markdown and HTML. Only marks that mean nothing where they stand are left alone.
-_MERMAID_MARK = re.compile(r"(?![.-]\d|(?<=[^\W_])_[^\W_]|(?<=\S) |[,=])[\x20-\x2f:-@\[-`{-~]")
+_MERMAID_MARK = re.compile(
+    r"(?![.-]\d|\(|(?<=[^\d ])\)|(?<=[^\W_])_[^\W_]|(?<=\S) |[,=])[\x20-\x2f:-@\[-`{-~]"
+)
 
 
 def graphviz(model: Model, tree: int = 0, *, max_depth: int | None = None) -> str:

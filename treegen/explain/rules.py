@@ -1,10 +1,13 @@
 """A tree as one rule for each leaf."""
 
 from dataclasses import dataclass
+from functools import cache
 
 from treegen.explain.outcomes import outcome, pick_tree, with_support
-from treegen.model import Feature, Leaf, Model, Split, Switch
+from treegen.model import Feature, Leaf, Model
+from treegen.model.floats import from_rank
 from treegen.model.wording import describe_codes, describe_range
+from treegen.passes import Region, Span, divide, whole_span
 
 
 @dataclass(frozen=True)
@@ -12,7 +15,7 @@ class Rule:
     number: int
     """The leaf's place in `tree.leaves`, which is what the generated `rule` function returns."""
     conditions: tuple[str, ...]
-    """One for each feature that is asked about. All must hold."""
+    """One for each feature that is asked about. All must hold. Just "never" if no input can get here."""
     outcome: str
     probability: float | None
     rows: float | None
@@ -20,55 +23,39 @@ class Rule:
 
     def __str__(self) -> str:
         then = with_support(self.outcome, self.probability, self.rows)
-        parts = [
-            f"({words})" if " or " in words and len(self.conditions) > 1 else words
-            for words in self.conditions
-        ]
-        return (
-            f"{self.number}: if {' and '.join(parts)} then {then}"
-            if parts
-            else f"{self.number}: always {then}"
+        if not self.conditions:
+            return f"{self.number}: always {then}"
+        parts = (
+            f"({part})" if " or " in part and len(self.conditions) > 1 else part for part in self.conditions
         )
-
-
-@dataclass(frozen=True)
-class _Allowed:
-    """The values of one feature that can get this far."""
-
-    low: float | None = None
-    high: float | None = None
-    missing: bool = True
-    codes: frozenset[int] | None = None
-    words: str = ""
-
-    def through(self, feature: Feature, split: Split, way: int) -> "_Allowed":
-        if isinstance(split, Switch):
-            earlier = range(feature.code_count) if self.codes is None else self.codes
-            codes = frozenset(code for code in earlier if split.routes[code] == way)
-            return _Allowed(codes=codes, words=describe_codes(feature, codes))
-        low, high = self.low, self.high
-        if way == 0:
-            high = split.limit if high is None else min(high, split.limit)
-        else:
-            low = split.limit if low is None else max(low, split.limit)
-        missing = self.missing and split.missing_left == (way == 0)
-        return _Allowed(low, high, missing, words=describe_range(feature, low, high, missing))
+        return f"{self.number}: if {' and '.join(parts)} then {then}"
 
 
 def rules(model: Model, tree: int = 0) -> list[Rule]:
     """List a tree's rules in the order of its leaves. Exactly one holds for any row."""
     chosen = pick_tree(model, tree)
+    words = cache(lambda feature, values: _words(model.features[feature], values))
     found: list[Rule] = []
-    pending: list[tuple[int, dict[int, _Allowed]]] = [(0, {})]
+    pending: list[tuple[int, Region | None]] = [(0, {})]
     while pending:
-        position, allowed = pending.pop()
+        position, region = pending.pop()
         node = chosen.nodes[position]
         if isinstance(node, Leaf):
-            conditions = tuple(values.words for values in allowed.values())
+            conditions = ("never",) if region is None else tuple(words(*known) for known in region.items())
             rows = node.weight if chosen.weights[0] else None
             found.append(Rule(len(found), conditions, *outcome(model, chosen, node), rows))
-            continue
-        before, feature = allowed.get(node.feature, _Allowed()), model.features[node.feature]
-        for way, child in reversed(list(enumerate(chosen.children[position]))):
-            pending.append((child, allowed | {node.feature: before.through(feature, node, way)}))
+        else:
+            parts = [None] * node.arity if region is None else divide(region, node, model.features)
+            pending += reversed(list(zip(chosen.children[position], parts, strict=True)))
     return found
+
+
+def _words(feature: Feature, values: Span | frozenset[int]) -> str:
+    if not isinstance(values, Span):
+        return describe_codes(feature, values)
+    if values.low > values.high:
+        return describe_range(feature, 0, 0, values.missing)
+    whole, value = whole_span(feature), from_rank if feature.type == "float32" else float
+    low = value(values.low - 1) if values.low > whole.low else None
+    high = value(values.high) if values.high < whole.high else None
+    return describe_range(feature, low, high, values.missing)

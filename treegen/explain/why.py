@@ -39,7 +39,7 @@ class Why:
         for route in self.routes:
             heading = f"Tree {route.tree}, rule" if len(self.routes) > 1 else "Rule"
             lines.append(f"{heading} {route.rule}: {route.outcome}")
-            lines += (f"  {step.feature} is {step.value}, so {step.condition}" for step in route.steps)
+            lines += (f"  {step.condition} (it is {step.value})" for step in route.steps)
         return "\n".join(lines)
 
 

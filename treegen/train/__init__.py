@@ -56,7 +56,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    """Load the estimator on first use: it brings in scikit-learn, which scoring and explaining do not need."""
+    """Load the estimator on first use, since scoring and explaining do not need scikit-learn."""
     if name != "ID3Classifier":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     from treegen.train.classifier import ID3Classifier

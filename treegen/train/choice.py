@@ -11,7 +11,7 @@ from treegen.train.scan import TIE
 Criterion: TypeAlias = Literal["gain", "gain_ratio"]
 
 _MARGIN_BITS = 4.0
-"""What a gap across a column's whole range is worth. It decides small nodes, where many columns gain alike."""
+"""The worth of a gap across a column's whole range. It decides small nodes, where columns gain alike."""
 _RATIO_FLOOR = 0.2
 """Bits a row added to the split information, so that shaving off a sliver does not get a huge ratio."""
 

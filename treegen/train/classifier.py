@@ -1,7 +1,7 @@
 """ID3 as a scikit-learn estimator."""
 
 import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, ClassVar, Literal, Self
@@ -9,18 +9,13 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from pandas.api.types import infer_dtype
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils._param_validation import Interval, StrOptions
-from sklearn.utils.class_weight import compute_class_weight
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import (
-    _check_sample_weight,
     check_array,
     check_consistent_length,
     check_is_fitted,
-    column_or_1d,
     validate_data,
 )
 
@@ -33,11 +28,13 @@ from treegen.train.choice import Criterion
 from treegen.train.columns import feature_of, plain, text_as_categories
 from treegen.train.grower import Growth, Progress, grow
 from treegen.train.importances import importances
+from treegen.train.labels import ClassWeight, read_labels, read_weights
 from treegen.train.merging import merge_switches
 from treegen.train.pruning import limit_leaves, prune
-from treegen.train.samples import Floats, Indexes, Samples
+from treegen.train.samples import Floats, Samples
+from treegen.train.scan import TIE
 
-_FEW_ROWS = 200
+_FEW_ROWS = 100
 
 
 class ID3Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -92,11 +89,11 @@ class ID3Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         criterion: Criterion = "gain_ratio",
         *,
         prune: bool = True,
-        confidence: float = 0.1,
+        confidence: float = 0.15,
         max_depth: int | None = None,
         max_leaves: int | None = None,
         min_samples_leaf: int | None = None,
-        class_weight: Literal["balanced"] | Mapping[Any, float] | None = None,
+        class_weight: ClassWeight = None,
         cuts: Literal["auto", "cheap", "middle"] = "auto",
         categorical: Literal["all"] | Collection[str | int] = (),
         keep: Literal["all"] | Collection[str | int] = (),
@@ -113,13 +110,14 @@ class ID3Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.keep = keep
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, progress: Progress | None = None) -> Self:
-        """Grow the tree. A row of weight n counts as n rows. Weights are scaled up if they average below 1."""
+        """Grow the tree. A row of weight n counts as n rows. Weights that average below 1 are scaled up."""
         self._validate_params()
         frame = text_as_categories(self._frame(X, y, reset=True))
         require_within("rows", len(frame), "The table", "Train on a sample.")
         require_within("columns", frame.shape[1], "The table", "Leave some out.")
-        classes = self._read_labels(y, frame)
-        repeats, class_weights = self._weights(classes, sample_weight)
+        classes, self.classes_ = read_labels(y)
+        check_consistent_length(frame, classes)
+        repeats, class_weights = read_weights(classes, self.classes_, sample_weight, self.class_weight)
         named, target = column_names(X) is not None, getattr(y, "name", None)
         categorical, keep = _chosen(self.categorical, frame, "categorical"), _chosen(self.keep, frame, "keep")
         self.left_out_ = _leaks(frame, keep) if named else {}
@@ -153,6 +151,8 @@ class ID3Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict_proba(self, X: Any) -> Floats:
         """Return the class fractions of the leaf that each row reaches."""
         check_is_fitted(self)
+        if self.left_out_ and column_names(X) == [feature.name for feature in self.model_.features]:
+            return self.model_.predict_proba(X)  # new rows need not have an ID or a timestamp
         return self.model_.predict_proba(self._frame(X, reset=False))
 
     def get_depth(self) -> int:
@@ -180,15 +180,24 @@ class ID3Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     @property
+    def _repr_html_(self) -> Any:
+        """Jupyter shows the tree itself, once there is one."""
+        return self.model_._repr_html_ if hasattr(self, "model_") else super()._repr_html_
+
+    def _repr_mimebundle_(self, **kwargs: Any) -> Any:
+        if hasattr(self, "model_"):
+            return {"text/plain": repr(self), "text/html": self._repr_html_()}
+        return super()._repr_mimebundle_(**kwargs)
+
+    @property
     def _names(self) -> list[str]:
         return list(getattr(self, "feature_names_in_", [f"x{place}" for place in range(self.n_features_in_)]))
 
     def _frame(self, X: Any, y: Any = "no_validation", *, reset: bool) -> pd.DataFrame:
         """Check a table as scikit-learn does, but let each column keep its type."""
         if not hasattr(X, "columns"):
-            cells = (
-                object if isinstance(X, list | tuple) else None
-            )  # NumPy would turn numbers beside text into text
+            # Left to itself, NumPy would turn a list's numbers into text where they stand beside text.
+            cells = object if isinstance(X, list | tuple) else None
             X = check_array(X, dtype=cells, ensure_all_finite=False, estimator=self)
         validate_data(self, X, y, reset=reset, skip_check_array=True)
         frame = as_frame(X).set_axis(self._names, axis=1).reset_index(drop=True)
@@ -198,53 +207,19 @@ class ID3Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             )
         return frame
 
-    def _read_labels(self, y: Any, frame: pd.DataFrame) -> Indexes:
-        labels = column_or_1d(y, warn=True)
-        check_consistent_length(frame, labels)
-        classes, distinct = pd.factorize(labels, sort=True)
-        if classes.min() < 0:
-            raise InputError(f"Row {classes.argmin() + 1} has no label: y contains NaN. Leave out such rows.")
-        require_within(
-            "classes", len(distinct), "The label", "Merge classes, or treat the label as a number."
-        )
-        self.classes_ = (
-            np.array(distinct.tolist())
-            if infer_dtype(distinct) in ("integer", "boolean") and distinct.dtype == object
-            else distinct
-        )
-        check_classification_targets(np.tile(self.classes_, 3))  # tiled, as it warns where most labels differ
-        return classes
-
-    def _weights(self, classes: Indexes, given: Any) -> tuple[Floats | None, Floats | None]:
-        """Return how many rows each row stands for, and the class weights, which average 1 over the rows."""
-        if given is None and self.class_weight is None:
-            return None, None
-        repeats = _check_sample_weight(given, classes, dtype=np.float64, ensure_non_negative=True)
-        sizes = np.bincount(classes, repeats)
-        if self.class_weight == "balanced":
-            class_weights = 1 / np.where(sizes > 0, sizes, np.inf)
-        else:
-            class_weights = compute_class_weight(self.class_weight, classes=self.classes_, y=self.classes_)
-        repeats = repeats * (class_weights[classes] > 0)
-        if not repeats.any() or not 0 <= class_weights.min() <= class_weights.max() < np.inf:
-            raise InputError("Weights must be finite and not negative, and not all weights may be zero.")
-        class_weights *= repeats.sum() / (sizes @ class_weights)
-        repeats /= min(1.0, repeats[repeats > 0].mean())
-        return None if (repeats == 1).all() else repeats, None if self.class_weight is None else class_weights
-
     def _grow(self, samples: Samples, progress: Progress | None) -> Tree:
         cheap = self.prune if self.cuts == "auto" else self.cuts == "cheap"
         growth = Growth(
             self.criterion, self.max_depth, self.min_samples_leaf or 0, self.prune, self.prune, cheap
         )
-        saplings = [grow(samples, growth, progress)]
+        sapling = grow(samples, growth, progress)
         if self.prune:
+            sapling, surplus = prune(sapling, self.confidence)
             # A few rows may bear out a split into all of a column's values, but not the two-way steps to it.
-            if samples.code_counts.max() > 3 and saplings[0].counts[0].sum() <= _FEW_ROWS:
-                saplings.insert(0, grow(samples, replace(growth, grouped=False)))
-            pruned = [prune(sapling, self.confidence) for sapling in saplings]
-            saplings = [sapling for sapling, _ in sorted(pruned, key=lambda result: round(result[1], 9))]
-        tree = (limit_leaves(saplings[0], self.max_leaves) if self.max_leaves else saplings[0]).tree()
+            if samples.code_counts.max() > 3 and sapling.counts[0].sum() <= _FEW_ROWS:
+                rival, rival_surplus = prune(grow(samples, replace(growth, grouped=False)), self.confidence)
+                sapling = rival if rival_surplus > surplus + TIE else sapling
+        tree = (limit_leaves(sapling, self.max_leaves) if self.max_leaves else sapling).tree()
         return merge_switches(tree) if self.prune else tree
 
 

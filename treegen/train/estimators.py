@@ -17,11 +17,12 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import OrdinalEncoder
 from sklearn.tree import DecisionTreeRegressor
 
+from treegen.errors import InputError
 from treegen.limits import require_within
 from treegen.train.holdout import hold_out
 from treegen.train.settings import Settings
 
-_LEAF_CHOICES = (4, 8, 16, 32, 64, 128, 256)
+_LEAF_CHOICES = (4, 8, 16, 32, 64, 128, 256, 512)
 _ROWS_TO_CHOOSE_ON = 20_000
 
 
@@ -29,8 +30,20 @@ def fit_scikit_learn(
     features: pd.DataFrame, label: "pd.Series[Any] | None", regression: bool, settings: Settings
 ) -> Any:
     """Fit a regression tree, a forest, boosted trees or, with no label, an isolation forest."""
-    texts = [name for name, column in features.items() if not is_numeric_dtype(column)]
-    steps = [("encode", _encoder(features[texts], label, regression))] if texts else []
+    filled = [
+        name for name, column in features.items() if column.notna().any()
+    ]  # boosting fails on the others
+    if not filled:
+        raise InputError("Every cell of the rows to fit on is missing. Give the table more values.")
+    numbers = [name for name in filled if is_numeric_dtype(features[name])]
+    steps = []
+    if len(numbers) < features.shape[1]:
+        texts = features[filled].drop(columns=numbers)
+        parts = [
+            ("categories", _encoder(texts, label, regression), list(texts)),
+            ("numbers", "passthrough", numbers),
+        ]
+        steps.append(("encode", ColumnTransformer([part for part in parts if part[2]])))
     if label is None:
         learner = IsolationForest(
             n_estimators=settings.trees or 25,
@@ -79,7 +92,7 @@ def _regression_tree(matrix: Any, label: "pd.Series[Any]", settings: Settings) -
     tree = DecisionTreeRegressor(
         max_depth=settings.max_depth,
         max_leaf_nodes=settings.max_leaves,
-        min_samples_leaf=settings.min_samples_leaf or (2 if settings.prune else 1),
+        min_samples_leaf=settings.min_samples_leaf or 1,
         random_state=settings.seed,
     )
     if settings.max_leaves or not settings.prune or len(label) < 2:
@@ -95,7 +108,7 @@ def _regression_tree(matrix: Any, label: "pd.Series[Any]", settings: Settings) -
 
 
 def _encoder(texts: pd.DataFrame, label: "pd.Series[Any] | None", regression: bool) -> Any:
-    """Number each column's categories so that those which behave alike are neighbours, and one cut parts them.
+    """Number each column's categories so that those which behave alike lie on one side of a cut.
 
     With a label, unknown and missing categories are missing numbers. Without, they are rarer than the rarest.
     """
@@ -107,13 +120,9 @@ def _encoder(texts: pd.DataFrame, label: "pd.Series[Any] | None", regression: bo
             outcome = label if regression else label == label.mode().iloc[0]
             ranking = outcome.groupby(column, observed=True).mean()
         require_within("categories", len(ranking), f"Column {name!r}", "Leave it out, or merge its values.")
-        # The encoder insists that numbers are listed in order, and that there is something to list.
-        ranking = (
-            ranking.sort_index(key=pd.Index.to_numpy)
-            if is_numeric_dtype(np.asarray(ranking.index))
-            else ranking.sort_values(kind="stable")
-        )
-        orders.append(ranking.index.tolist() or [np.nan])
+        order = ranking.sort_values(kind="stable").index.tolist()
+        orders.append(
+            order if isinstance(order[0], str) else sorted(order)
+        )  # the encoder insists, for numbers
     unknown = -1 if label is None else np.nan
-    encoder = OrdinalEncoder(categories=orders, handle_unknown="use_encoded_value", unknown_value=unknown)
-    return ColumnTransformer([("categories", encoder, list(texts.columns))], remainder="passthrough")
+    return OrdinalEncoder(categories=orders, handle_unknown="use_encoded_value", unknown_value=unknown)

@@ -22,8 +22,8 @@ from treegen.train.sorted_numbers import SortedNumbers
 Progress: TypeAlias = Callable[[float], None]
 """Is told how much of the work is done, from 0 to 1."""
 
-_PATIENCE = 3
-"""How many splits in a row may gain less than they cost. Under them may lie one that repays all, as in XOR."""
+_PATIENCE = 6
+"""How many splits in a row may gain less than they cost. One under them may repay all, as in XOR."""
 
 
 @dataclass(frozen=True)
@@ -64,9 +64,9 @@ def grow(samples: Samples, growth: Growth, progress: Progress | None = None) -> 
 
         # A stable sort by the way taken keeps each child's rows together, and in order.
         last = families.sizes.max()
-        ways = narrow(np.where(goes_on, ways, last), last)
-        moves = np.argsort(ways, kind="stable")[: np.count_nonzero(goes_on)]
-        splitter.sorted_numbers.descend(level, ways, len(moves))
+        keys = narrow(np.where(goes_on, ways, last), last)
+        moves = np.argsort(keys, kind="stable")[: np.count_nonzero(goes_on)]
+        splitter.sorted_numbers.descend(level, keys, len(moves))
         runs = Runs.of_equal(children.take(moves))
         opened = children[moves[runs.firsts]]
         level = Level(level.rows.take(moves), runs, counts[-1][opened], level.classes.take(moves))
@@ -146,7 +146,7 @@ class _Splitter:
         splits["first_route"] = sum(map(len, self.routes)) + tables.firsts
         splits["arity"] = np.maximum.reduceat(routes, tables.firsts) + 1
         self.routes.append(routes)
-        return routes.take(level.nodes.spread(tables.firsts) + whole_codes)
+        return np.asarray(routes.take(level.nodes.spread(tables.firsts) + whole_codes))
 
     def _thresholds(self, level: Level, values: Floats, offers: Offers, splits: NDArray[np.void]) -> Indexes:
         place = cheap_limits if self._growth.cheap_cuts else middle_limits

@@ -12,7 +12,7 @@ from treegen.train.settings import HoldOut
 
 _FOLDS = 10
 _BLOCK_FOLDS = 4
-_FEW_ROWS = 400  # below this, a quarter of the rows would give a figure that is mostly luck
+_FEW_ROWS = 1000  # below this, a quarter of the rows would give a figure that owes much to luck
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,7 @@ def holds_fractions(model: Model, tree: Tree) -> bool:
 
 
 def node_sums(tree: Tree) -> tuple[Floats, Floats]:
-    """Return each node's weight, and the weighted sum of its leaves' values. Unweighted leaves count alike."""
+    """Return each node's weight, and the weighted sum of its leaves' values. With no weights, each is 1."""
     weights = (
         np.array([leaf.weight for leaf in tree.leaves]) if tree.weights[0] else np.ones(len(tree.leaves))
     )

@@ -42,6 +42,8 @@ class Job:
         if label is None:
             return None
         values = regression_labels(label) if self.regression else np.asarray(label)
+        if not self.regression and values.dtype.kind == "f" and (values != np.floor(values)).any():
+            values = values.astype(str)  # scikit-learn takes fractions for quantities
         return pd.Series(values, index=label.index, name=label.name)
 
     def fit(self, features: pd.DataFrame, label: Labels | None, progress: Progress) -> Any:
@@ -124,7 +126,8 @@ def plan_job(label: Labels | None, settings: Settings) -> Job:
     if settings.task == "auto" and is_numeric_dtype(label) and len(values) > 2:
         other = "classification" if task == "regression" else "regression"
         notes.append(
-            f"{subject} has {len(values):,} different numbers, so the task is {task}. For {other}, pass --task {other}."
+            f"{subject} has {len(values):,} different numbers, so the task is {task}. "
+            f"For {other}, pass --task {other}."
         )
     if task == "regression":
         settings.refuse(("criterion", "confidence", "class_weight"), "regression")

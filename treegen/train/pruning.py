@@ -15,8 +15,9 @@ _LEAST_SAVING = 0.1  # errors, as in C4.5
 def prune(sapling: Sapling, confidence: float) -> tuple[Sapling, float]:
     """Keep the subtrees that are expected to save errors, and that gain more bits than they cost.
 
-    A leaf's errors are estimated as C4.5 does, by the upper confidence limit of its error rate. Return the
-    tree, and that estimate for all of it.
+    A leaf's errors are estimated as C4.5 does, by the upper confidence limit of its error rate. Each leaf
+    added to a node of n rows costs log2(n) / 2 bits, as in the Bayesian information criterion.
+    Return the tree, and the bits that it has to spare.
     """
     weights = sapling.samples.weigh(sapling.counts)
     total, right = weights.sum(axis=1), weights.max(axis=1)
@@ -26,10 +27,11 @@ def prune(sapling: Sapling, confidence: float) -> tuple[Sapling, float]:
         children, families = sapling.children(nodes)
         errors_below = families.sums(errors[children])
         surplus_below = splits["surplus"][nodes] + families.sums(surplus[children])
+        surplus_below -= (families.sizes - 1) * np.log2(np.maximum(total[nodes], 1)) / 2
         kept = (errors_below + _LEAST_SAVING < errors[nodes]) & (surplus_below >= -TIE)
         errors[nodes[kept]], surplus[nodes[kept]] = errors_below[kept], surplus_below[kept]
         splits["arity"][nodes[~kept]] = 0
-    return replace(sapling, splits=splits), float(errors[0])
+    return replace(sapling, splits=splits), float(surplus[0])
 
 
 def limit_leaves(sapling: Sapling, most: int) -> Sapling:

@@ -102,7 +102,7 @@ class Runs:
     @property
     def places(self) -> Indexes:
         """Each item's place in its run."""
-        return np.arange(self.sizes.sum()) - self.spread(self.firsts)
+        return np.asarray(np.arange(self.sizes.sum()) - self.spread(self.firsts))
 
     def spread(self, values: NDArray[Any]) -> NDArray[Any]:
         """Give each item its run's value."""
@@ -111,12 +111,12 @@ class Runs:
     def sums(self, values: NDArray[Any]) -> NDArray[Any]:
         return np.add.reduceat(values, self.firsts, axis=-1)
 
-    def largest(self, values: Floats) -> Indexes:
+    def largest(self, values: NDArray[Any]) -> Indexes:
         """Return the first item of each run that has its largest value."""
         reached = np.flatnonzero(values == self.spread(np.maximum.reduceat(values, self.firsts)))
         return reached[np.searchsorted(reached, self.firsts)]
 
-    def around(self, values: Floats) -> tuple[Floats, Floats]:
+    def around(self, values: NDArray[Any]) -> tuple[Floats, Floats]:
         """For each item, sum its run up to and with it, and after it."""
         running = np.cumsum(values, axis=-1)
         ends = running[..., self.lasts]

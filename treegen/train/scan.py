@@ -79,7 +79,9 @@ class Scanner:
         """Return the class terms' steps, the split information, and the same with small sides barred."""
         steps = -np.diff(_split_information(by_class, self._class_runs), prepend=0)
         split_information = _split_information(weights, self.runs)
-        too_small = np.minimum(*self.runs.around(repeats)) < self.least - TIE
+        too_small = np.zeros(repeats.shape, dtype=np.bool_)
+        if self.least:
+            too_small = np.minimum(*self.runs.around(repeats)) < self.least - TIE
         too_small[:, self.runs.lasts] = True
         return steps, split_information, split_information - too_small * _BAR
 

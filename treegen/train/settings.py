@@ -21,7 +21,7 @@ class Settings:
     model: ModelKind = "tree"
     criterion: Criterion = "gain_ratio"
     prune: bool = True
-    confidence: float = 0.1
+    confidence: float = 0.15
     max_depth: int | None = None
     max_leaves: int | None = None
     """For each tree."""
