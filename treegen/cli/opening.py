@@ -1,5 +1,6 @@
 """Opening a model, with the data that came with it."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,7 @@ from treegen.cli.console import note
 from treegen.cli.options import FileOptions
 
 if TYPE_CHECKING:
+    from treegen.importers import Disagreement
     from treegen.model import Model, Rows
     from treegen.tables import Table
 
@@ -21,6 +23,8 @@ class Opened:
     source: Any
     """What the model must agree with: another library's estimator, or the Model itself."""
     table: "Table | None"
+    notes: tuple[str, ...]
+    hard_voting: "Disagreement | None"
 
     @property
     def data(self) -> Any:
@@ -29,6 +33,12 @@ class Opened:
     @property
     def rows(self) -> "Rows | None":
         return None if self.table is None else self.model.encode(self.table.features)
+
+
+def is_model(path: Path) -> bool:
+    from treegen.importers import is_model_file
+
+    return any(map(is_model_file, path.glob("*.json"))) if path.is_dir() else is_model_file(path)
 
 
 def open_model(
@@ -48,18 +58,18 @@ def open_model(
 
         path = saved_model_in(path)
     source = open_source(path, allow_pickle=allow_pickle)
-    model, table = convert(source), None
+    model, table, notes, hard_voting = convert(source), None, [], None
     if data:
         from treegen.tables import read_for
 
         table = read_for(model, data, label=label, dialect=(files or FileOptions()).dialect())
-        note(*table.notes)
-        model = convert(source, table.features)
+        with warnings.catch_warnings(record=True) as caught:
+            model = convert(source, table.features)
+        notes += [*table.notes, *(str(warning.message) for warning in caught)]
     if voting == "hard":
-        exact, source = model, with_hard_voting(model)
-        model = source
-        if table is None:
-            note("Hard voting changes some answers. Pass --data to measure how many.")
-        else:
-            note(str(disagreement(exact, model, exact.encode(table.features))))
-    return Opened(path, model, source, table)
+        exact = model
+        model = source = with_hard_voting(exact)
+        hard_voting = table and disagreement(exact, model, exact.encode(table.features))
+        notes.append(str(hard_voting or "Hard voting changes some answers. Pass --data to measure how many."))
+    note(*notes)
+    return Opened(path, model, source, table, tuple(notes), hard_voting)

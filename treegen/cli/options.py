@@ -1,5 +1,6 @@
 """Each option, defined once. A command takes a dataclass of them as one parameter."""
 
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -26,6 +27,29 @@ def given(group: Any) -> dict[str, Any]:
     """Return the options of a group that the user set."""
     unset = type(group)()
     return {name: value for name, value in asdict(group).items() if value != getattr(unset, name)}
+
+
+def spelled(names: Iterable[str]) -> str:
+    return " and ".join(f"--{name.replace('_', '-')}" for name in names)
+
+
+def refuse(names: Iterable[str], subject: str, but: Collection[str] = ()) -> None:
+    """Stop at an option that would silently do nothing."""
+    if idle := [name for name in names if name not in but]:
+        raise InputError(f"{spelled(idle[:1])} does not apply to {subject}. Leave it out.")
+
+
+def as_arguments(options: Mapping[str, Any]) -> tuple[str, ...]:
+    """Spell options as they would be typed."""
+    arguments = []
+    for name, value in options.items():
+        if isinstance(value, bool):
+            arguments.append(spelled([name if value else f"no_{name}"]))
+        elif value is not None:
+            arguments += [
+                f"{spelled([name])}={each}" for each in (value if isinstance(value, list) else [value])
+            ]
+    return tuple(arguments)
 
 
 _FILES, _COLUMNS, _TRAINING = "Reading files", "Choosing columns", "Training"
@@ -200,6 +224,13 @@ class BudgetOptions:
         Literal["accuracy", "balanced_accuracy", "rmse", "mae"] | None,
         option("--metric", None, "What best means. balanced_accuracy suits rare faults.", _BUDGET),
     ] = None
+
+
+@dataclass(frozen=True)
+class SourceOptions:
+    data: DataOption = None
+    allow_pickle: AllowPickleOption = False
+    voting: VotingOption = "soft"
 
 
 @dataclass(frozen=True)

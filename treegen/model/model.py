@@ -130,6 +130,12 @@ class Model:
         task = f"{len(self.classes)} classes" if self.is_classifier else "regression"
         return f"<Model: {self.source}, {len(self.features)} features, {task}, {self.leaf_count:,} leaves>"
 
+    def _repr_html_(self) -> str:
+        """Show the tree in Jupyter."""
+        from treegen.report import notebook_view  # a later stage, which only a notebook needs
+
+        return notebook_view(self)
+
     @cached_property
     def _walker(self) -> Walker:
         return Walker(self.trees, self.features)

@@ -1,0 +1,160 @@
+"""A build, in about a screenful."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from rich.console import Group, RenderableType
+from rich.padding import Padding
+from rich.text import Text
+from rich.tree import Tree
+
+from treegen.cli.console import grid, show, text
+from treegen.explain import rules
+from treegen.model.wording import printable
+from treegen.report import Build, Twig, twigs, usage, wording
+from treegen.report.wording import counted, listed, percent
+from treegen.train import ClassificationScores
+
+_MOST_NODES, _MOST_LINES = 15, 24
+_MOST_FEATURES = 6
+_NARROW_CONFUSION, _BRIEF_CLASSES = 12, 6
+_COLOURS = ("blue", "yellow", "green", "magenta", "cyan", "red")
+_STATUS_STYLES = {"passed": "green", "failed": "bold red", "not run": "yellow", "compiled": "yellow"}
+
+
+def show_summary(build: Build) -> None:
+    model = build.model
+    show(text(wording.title(model), "bold") + text(f"  {wording.shape(model)}", "not bold dim"))
+    parts = [_tree(build), *_quality(build), *_checks(build), *_costs(build)]
+    for heading, *body in parts:
+        show("", *filter(None, [heading]), *(Padding(each, (0, 0, 0, 2), expand=False) for each in body))
+    show("", _heading("Wrote", ""), *(f"  {line}" for line in _files(build.files)))
+    if build.codes:
+        code = build.codes[0]
+        lines = usage(code, build.rows, _MOST_FEATURES).splitlines()
+        show("", _heading("Use it", ""), *(f"  {line}" for line in lines if line))
+
+
+Part = tuple[RenderableType, ...]
+"""A heading, which may be empty, and what stands under it."""
+
+
+def _heading(words: str, remark: str) -> Text:
+    return Text.assemble(text(words, "bold"), " ", text(remark))
+
+
+def _tree(build: Build) -> Part:
+    model = build.model
+    root, *rest = twigs(model, 0, rules(model), _MOST_NODES)
+    top = _twig(root) if root.rule else text("the first tree" if model.trees[1:] else "any sample", "dim")
+    open_branches = [Tree(top, guide_style="dim")]
+    for twig in rest[:_MOST_LINES]:
+        open_branches[twig.depth :] = [open_branches[twig.depth - 1].add(_twig(twig))]
+    if unshown := rest[_MOST_LINES:]:
+        open_branches[0].add(text(f"and {counted(len(unshown), 'more branch', 'more branches')}", "dim"))
+    return "", open_branches[0]
+
+
+def _twig(twig: Twig) -> Text:
+    condition = twig.condition if len(twig.condition) <= 70 else f"{twig.condition[:66]} ..."
+    line = text(condition or "always")
+    if twig.rule:
+        line += Text.assemble(": ", text(twig.rule.outcome, f"bold {_COLOURS[twig.winner % len(_COLOURS)]}"))
+    if not twig.has_children:
+        line += text(f"  {wording.support(twig)}", "dim")
+    return line
+
+
+def _quality(build: Build) -> Iterator[Part]:
+    lines: list[RenderableType] = []
+    if build.left_out:
+        names = [f"{name} ({reason})" for name, reason in build.left_out.items()]
+        can_keep = any(reason not in ("empty", "dropped with --drop") for reason in build.left_out.values())
+        lines.append(text(f"Left out: {listed(names)}.{' --keep COLUMN keeps one.' * can_keep}"))
+    if build.never_read:
+        lines.append(text(f"Never read: {listed(build.never_read)}."))
+    if not (scores := build.evaluation):
+        yield from [("", *lines)] if lines else []
+        return
+    name, figure, others = wording.score(scores)
+    method = [text(f"Held out: {scores.method}.")]
+    if build.fitted_on:
+        method.append(text(f"The model itself was fitted on {build.fitted_on}."))
+    if build.search:
+        method.append(text(wording.search(build.search)))
+    if isinstance(scores, ClassificationScores) and (
+        len(scores.classes) <= _BRIEF_CLASSES or not build.codes
+    ):
+        method.insert(0, _confusion(scores))
+    remark = f"on {counted(scores.rows, 'held-out row')}" + (f" ({others})" if others else "")
+    yield _heading(f"{name} {figure}", remark), Group(*method, *lines)
+
+
+def _confusion(scores: ClassificationScores) -> RenderableType:
+    """With many classes, name each one's commonest mistake in place of the whole matrix."""
+    labels = [printable(each.label) for each in scores.classes]
+    is_narrow = len(labels) <= _NARROW_CONFUSION and sum(len(label) + 2 for label in labels) < 60
+    rows = []
+    for place, (each, counts) in enumerate(zip(scores.classes, scores.confusion, strict=True)):
+        wrong, other = max((count, at) for at, count in enumerate(counts) if at != place)
+        cells = (
+            [
+                text(f"{count:,}", "bold" if at == place else "" if count else "dim")
+                for at, count in enumerate(counts)
+            ]
+            if is_narrow
+            else [text(f"{each.rows:,}")]
+        )
+        mistake = [] if is_narrow else [f"{labels[other]} ({wrong:,})" if wrong else ""]
+        rows.append([labels[place], *cells, percent(each.recall), percent(each.precision), *mistake])
+    if is_narrow:
+        return grid(rows, ["true / predicted", *labels, "recall", "precision"], "l" + "r" * (len(labels) + 2))
+    return grid(rows, ["class", "rows", "recall", "precision", "most often taken for"], "lrrrl")
+
+
+def _checks(build: Build) -> Iterator[Part]:
+    if not build.checks:
+        return
+    rows = [
+        [text(wording.status(check), _STATUS_STYLES[check.status]), text(f"{title}: {check.detail}")]
+        for title, check in wording.check_groups(build.checks)
+    ]
+    yield _heading("Checked", "against Python's answers"), grid(rows)
+
+
+def _costs(build: Build) -> Iterator[Part]:
+    rows = [
+        [
+            wording.chip_title(cost.target),
+            f"{cost.flash:,} B",
+            "-" if cost.ram is None else f"{cost.ram:,} B",
+            *(
+                ["-", "-", "not run"]
+                if cost.mean is None
+                else [f"{cost.mean:,.0f}", f"{cost.worst:,}", cost.unit or ""]
+            ),
+        ]
+        for cost in build.costs
+        if cost.flash is not None
+    ]
+    if not rows:
+        return
+    body: list[RenderableType] = [grid(rows, ["", "flash", "RAM", "mean", "worst", ""], "lrrrrl")]
+    if board := build.board:
+        body.append(text(f"The {board.name} has {board.flash:,} B of flash and {board.ram:,} B of RAM."))
+    if build.narrowing:
+        how = f" If they always will, pass {wording.type_options(build.narrowing, 3)}" * bool(build.fitted_on)
+        body.append(text(wording.savings(build.narrowing) + how))
+    yield _heading("Cost", f"of predict in {build.codes[0].filename}, simulated"), *body
+
+
+def _files(files: tuple[Path, ...]) -> list[str]:
+    """Give the page's path whole, so that a terminal can open it, and a project's files as a count."""
+    folder = files[0].parent
+    beside = [path.name for path in files if path.parent == folder and path.stem != "report"]
+    own = [name for name in beside if not name.startswith(("platformio.", "."))]
+    lines = [f"{folder / own[0]}" + "".join(f", {name}" for name in own[1:])]
+    lines += [str(path) for path in files if path.name == "report.html"]
+    if any(path.parent != folder for path in files):
+        lines.append(f"a PlatformIO project: run `pio run -t upload` or `pio test` in {folder}")
+    return lines

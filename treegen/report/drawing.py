@@ -1,0 +1,105 @@
+"""A tree cut down to what can be looked at. The branches that most rows take are the ones that are kept."""
+
+import heapq
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treegen.explain import Rule
+from treegen.model import Leaf, Model, Tree
+from treegen.model.wording import describe
+
+_DEEPEST = 40  # browsers flatten what is nested more than 512 deep, and no screen is so wide
+
+
+@dataclass(frozen=True)
+class Twig:
+    """A node as it is drawn. A list of them is in pre-order."""
+
+    depth: int
+    condition: str
+    rows: float | None
+    leaves: int
+    mix: tuple[tuple[int, float], ...]
+    """The commonest classes of the rows that come here, each with its share. Empty if that is not known."""
+    rule: Rule | None
+    """Set for a leaf."""
+    has_children: bool
+    """Whether children are drawn. A twig with neither children nor a rule stands for `leaves` leaves."""
+    starts_open: bool
+    closes: int
+    """How many of its ancestors have this twig as their last."""
+
+    @property
+    def winner(self) -> int:
+        return max(self.mix, key=lambda pair: pair[1])[0] if self.mix else 0
+
+
+def twigs(model: Model, number: int, rules: Sequence[Rule], most: int, most_open: int = 0) -> list[Twig]:
+    """Draw at most `most` nodes of one tree, of which `most_open` show before anything is unfolded."""
+    tree = model.trees[number]
+    first_leaf = list(accumulate((isinstance(node, Leaf) for node in tree.nodes), initial=0))
+    drawn, opened = _unfolded(tree, most), _unfolded(tree, most_open or most)
+    counts = _running_class_counts(model, tree)
+    conditions = {0: ""}
+    for position in drawn:
+        split = tree.nodes[position]
+        assert not isinstance(split, Leaf)
+        for way, child in enumerate(tree.children[position]):
+            conditions[child] = describe(model.features[split.feature], split, way)
+
+    positions = sorted(conditions)
+    next_depths = [*(tree.depths[position] for position in positions[1:]), 0]
+    found = []
+    for position, next_depth in zip(positions, next_depths, strict=True):
+        first, end = first_leaf[position], first_leaf[position + tree.sizes[position]]
+        found.append(
+            Twig(
+                depth=tree.depths[position],
+                condition=conditions[position],
+                rows=tree.weights[position] if tree.weights[0] else None,
+                leaves=end - first,
+                mix=() if counts is None else _mix(counts[end] - counts[first]),
+                rule=None if tree.children[position] else rules[first],
+                has_children=position in drawn,
+                starts_open=position in opened,
+                closes=max(0, tree.depths[position] - next_depth),
+            )
+        )
+    return found
+
+
+def _unfolded(tree: Tree, most: int) -> set[int]:
+    """Choose the splits whose children are shown. The root's always are."""
+    weights = tree.weights if tree.weights[0] else tree.sizes
+    unfolded: set[int] = set()
+    waiting, count = [(0.0, 0)], 1
+    while waiting:
+        position = heapq.heappop(waiting)[1]
+        children = tree.children[position]
+        if children and (
+            not position or (count + len(children) <= most and tree.depths[position] < _DEEPEST)
+        ):
+            unfolded.add(position)
+            count += len(children)
+            for child in children:
+                heapq.heappush(waiting, (-weights[child], child))
+    return unfolded
+
+
+def _running_class_counts(model: Model, tree: Tree) -> NDArray[np.float64] | None:
+    """Count each class's rows in the leaves before each leaf, where leaves hold shares of the classes."""
+    if not (model.link == "identity" and len(tree.leaves[0].values) == len(model.classes)):
+        return None
+    values = np.array([leaf.values for leaf in tree.leaves])
+    weights = np.array([leaf.weight for leaf in tree.leaves])[:, None] if tree.weights[0] else 1.0
+    return None if values.min() < 0 else np.cumsum(np.pad(values * weights, ((1, 0), (0, 0))), axis=0)
+
+
+def _mix(counts: NDArray[np.float64]) -> tuple[tuple[int, float], ...]:
+    shares = counts / max(counts.sum(), 1e-9)
+    commonest = np.sort(np.argsort(-shares, kind="stable")[:5]).tolist()
+    return tuple((index, float(shares[index])) for index in commonest if shares[index] >= 0.01)

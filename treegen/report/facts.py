@@ -1,0 +1,103 @@
+"""All that one build found out. The terminal's summary, the JSON and report.html are made from this alone."""
+
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from treegen.emit import Code
+from treegen.explain import importances
+from treegen.model import Model, Rows
+from treegen.report.narrowing import Narrowing
+from treegen.train import Evaluation
+from treegen.verification import Check, Cost, Report
+from treegen.version import VERSION
+
+if TYPE_CHECKING:
+    from treegen.budget import Fit
+    from treegen.deploy import Board
+    from treegen.importers import Disagreement
+
+
+@dataclass(frozen=True)
+class Build:
+    model: Model
+    inputs: tuple[Path, ...]
+    rows: Rows | None = None
+    """The user's rows, encoded."""
+    evaluation: Evaluation | None = None
+    """On rows that the model was not fitted on."""
+    fitted_on: str = ""
+    """Empty where the model was trained elsewhere."""
+    left_out: dict[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    search: "Fit | None" = None
+    hard_voting: "Disagreement | None" = None
+    board: "Board | None" = None
+    codes: tuple[Code, ...] = ()
+    checks: tuple[Check, ...] = ()
+    costs: tuple[Cost, ...] = ()
+    narrowing: Narrowing | None = None
+    files: tuple[Path, ...] = ()
+
+    @property
+    def depth(self) -> int:
+        return max(max(tree.depths) for tree in self.model.trees)
+
+    @cached_property
+    def importances(self) -> dict[str, float]:
+        """Of the features that are read, the greatest first."""
+        shares = importances(self.model)
+        read = (self.model.features[index].name for index in self.model.used_features)
+        return {name: shares[name] for name in sorted(read, key=lambda name: -shares[name])}
+
+    @property
+    def never_read(self) -> list[str]:
+        return [feature.name for feature in self.model.features if feature.name not in self.importances]
+
+    @property
+    def unchecked(self) -> list[Code]:
+        """The files that have passed on no target."""
+        passed = {check.language for check in self.checks if check.status == "passed"}
+        return [code for code in self.codes if code.language not in passed]
+
+    def as_json(self) -> dict[str, Any]:
+        model = self.model
+        facts = {
+            "version": VERSION,
+            "inputs": self.inputs,
+            "files": self.files,
+            "model": {
+                "id": f"{model.fingerprint:08X}",
+                "source": model.source,
+                "target": model.target,
+                "classes": model.classes,
+                "features": [{"name": feature.name, "type": feature.type} for feature in model.features],
+                "trees": len(model.trees),
+                "leaves": model.leaf_count,
+                "depth": self.depth,
+            },
+            "evaluation": self.evaluation and self.evaluation.as_json(),
+            "fitted_on": self.fitted_on or None,
+            "importances": self.importances,
+            "never_read": self.never_read,
+            "left_out": self.left_out,
+            "search": self.search and self.search.as_json(),
+            "notes": self.notes,
+        }
+        if not self.codes:
+            return facts
+        return facts | {
+            "code": [
+                {"file": code.filename, "language": code.language}
+                | asdict(code.plan.options)
+                | {"layout": code.plan.layout, "inputs": "array" if code.plan.inputs.is_array else "struct"}
+                for code in self.codes
+            ],
+            "board": self.board and {key: getattr(self.board, key) for key in ("id", "name", "flash", "ram")},
+            "hard_voting": self.hard_voting,
+            "verification": Report(self.checks).as_json(),
+            "unchecked": [code.filename for code in self.unchecked],
+            "simulated_costs": self.costs,
+            "narrowing": self.narrowing,
+        }

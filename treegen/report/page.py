@@ -1,0 +1,73 @@
+"""report.html, and the tree in a notebook. Neither needs a script or the network, and both stay small."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from treegen.emit import environment
+from treegen.explain import Rule, rules
+from treegen.model import Model
+from treegen.model.wording import printable
+from treegen.report import wording
+from treegen.report.drawing import Twig, twigs
+from treegen.report.facts import Build
+from treegen.report.plot import plot
+from treegen.report.usage import usage
+from treegen.train import ClassificationScores
+from treegen.verification import LANGUAGE_TITLES
+
+_MOST_NODES, _MOST_OPEN_NODES, _MOST_TREES = 1_500, 23, 5
+_CHART_LEAVES, _CHART_DEPTH = 8, 5
+"""The largest tree that is drawn from the top down. Others are outlines, which can grow without end."""
+_MOST_RULES = 200
+_MOST_MATRIX_CLASSES, _MOST_LISTED = 30, 300
+
+
+@dataclass(frozen=True)
+class _Drawing:
+    twigs: list[Twig]
+    rules: list[Rule]
+    """Those that most rows follow."""
+    leaves: int
+
+    @property
+    def is_chart(self) -> bool:
+        return self.leaves <= _CHART_LEAVES and max(twig.depth for twig in self.twigs) <= _CHART_DEPTH
+
+    @property
+    def hidden_leaves(self) -> int:
+        return self.leaves - sum(twig.rule is not None for twig in self.twigs)
+
+
+def page(build: Build) -> str:
+    scores = build.evaluation
+    classes = scores.classes if isinstance(scores, ClassificationScores) else ()
+    return _render(
+        "report.html.j2",
+        build.model,
+        build=build,
+        class_scores=classes,
+        has_matrix=len(classes) <= _MOST_MATRIX_CLASSES,
+        cost=next((cost for cost in build.costs if cost.mean is not None), None),
+        snippets={code.language: usage(code, build.rows, _MOST_LISTED) for code in build.codes},
+        plot=build.search and plot(build.search),
+        LANGUAGE_TITLES=LANGUAGE_TITLES,
+    )
+
+
+def notebook_view(model: Model) -> str:
+    return _render("notebook.html.j2", model)
+
+
+def _render(template: str, model: Model, **facts: Any) -> str:
+    count = min(len(model.trees), _MOST_TREES)
+    drawings = [_drawing(model, number, _MOST_NODES // count) for number in range(count)]
+    html = environment().get_template(f"report/{template}")
+    return html.render(
+        model=model, drawings=drawings, words=wording, plain=printable, MOST=_MOST_LISTED, **facts
+    )
+
+
+def _drawing(model: Model, number: int, most_nodes: int) -> _Drawing:
+    found = rules(model, number)
+    busiest = sorted(found, key=lambda rule: -(rule.rows or 0))[:_MOST_RULES]
+    return _Drawing(twigs(model, number, found, most_nodes, _MOST_OPEN_NODES), busiest, len(found))

@@ -1,0 +1,127 @@
+"""Sentences that the terminal and the page both use."""
+
+import shlex
+from collections.abc import Sequence
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+from treegen.chips import CHIP_FACTS
+from treegen.explain import Rule
+from treegen.model import Model
+from treegen.model.wording import printable
+from treegen.report.drawing import Twig
+from treegen.report.narrowing import Narrowing
+from treegen.train import AnomalyScores, ClassificationScores, Evaluation
+from treegen.verification import LANGUAGE_TITLES, Check
+
+if TYPE_CHECKING:
+    from treegen.budget import Fit
+
+
+def counted(count: float, one: str, many: str = "") -> str:
+    return f"{count:,.0f} {one if round(count) == 1 else many or one + 's'}"
+
+
+def listed(names: Sequence[object], most: int = 6) -> str:
+    words = [printable(name) for name in names[:most]] + [f"{len(names) - most:,} more"] * (len(names) > most)
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def percent(share: float | None) -> str:
+    """Only all of something is 100%."""
+    return "-" if share is None else "100%" if share == 1 else f"{min(share, 0.999):.1%}"
+
+
+def chip_title(target: str) -> str:
+    return CHIP_FACTS[target].title
+
+
+def title(model: Model) -> str:
+    kind = model.source if model.source[1:2].isupper() else model.source[:1].upper() + model.source[1:]
+    return printable(kind) + (f" for {printable(model.target)}" if model.target else "")
+
+
+def shape(model: Model) -> str:
+    trees = [counted(len(model.trees), "tree")] if len(model.trees) > 1 else []
+    depth = max(max(tree.depths) for tree in model.trees)
+    reads = f"reads {len(model.used_features):,} of {counted(len(model.features), 'feature')}"
+    return ", ".join([*trees, counted(model.leaf_count, "leaf", "leaves"), f"depth {depth}", reads])
+
+
+def score(evaluation: Evaluation) -> tuple[str, str, str]:
+    """Return the chief measure's name, its figure, and any lesser figures."""
+    if isinstance(evaluation, ClassificationScores):
+        return "Accuracy", percent(evaluation.accuracy), f"balanced {percent(evaluation.balanced_accuracy)}"
+    if isinstance(evaluation, AnomalyScores):
+        return "Flagged", percent(evaluation.flagged), ""
+    explained = "" if evaluation.r2 is None else f", R2 {evaluation.r2:.3f}"
+    return "RMS error", f"{evaluation.rmse:.4g}", f"mean error {evaluation.mae:.4g}{explained}"
+
+
+def support(twig: Twig) -> str:
+    if twig.rule:
+        return evidence(twig.rule)
+    return counted(twig.leaves, "leaf", "leaves") + (
+        "" if twig.rows is None else f", {counted(twig.rows, 'row')}"
+    )
+
+
+def evidence(rule: Rule) -> str:
+    """Say how many training rows stand behind a rule, and how sure it is if that is less than fully."""
+    rows = [] if rule.rows is None else [counted(rule.rows, "row")]
+    is_unsure = rule.rows != 0 and rule.probability not in (None, 1)
+    return ", ".join(rows + [percent(rule.probability)] * is_unsure)
+
+
+def metric(fit: "Fit") -> str:
+    return {"rmse": "RMS error", "mae": "mean error"}.get(fit.metric, fit.metric.replace("_", " "))
+
+
+def status(check: Check) -> str:
+    return "too large" if check.too_large else check.status
+
+
+def search(fit: "Fit") -> str:
+    size = f"{fit.size.flash:,} bytes" if fit.size.compiled else f"an estimated {fit.size.flash:,} bytes"
+    return (
+        f"Chosen from {counted(len(fit.points), 'model')} by {metric(fit)} on validation "
+        f"rows. It takes {size} of the {fit.budget.flash:,} allowed."
+    )
+
+
+def check_groups(checks: Sequence[Check]) -> list[tuple[str, Check]]:
+    """Put the checks that went alike under one title, such as "C and C++ on the host"."""
+
+    def outcome(check: Check) -> tuple[str, str]:
+        return check.status, check.detail
+
+    groups: dict[tuple[object, ...], list[Check]] = {}
+    by_target = sorted(checks, key=lambda check: list(CHIP_FACTS).index(check.target))
+    for (target, alike), members in groupby(by_target, lambda check: (check.target, outcome(check))):
+        same = list(members)
+        languages = listed([LANGUAGE_TITLES[check.language] for check in same])
+        groups.setdefault((languages, alike, bool(CHIP_FACTS[target].simulator)), []).append(same[0])
+    return [(f"{languages} {_place(members)}", members[0]) for (languages, *_), members in groups.items()]
+
+
+def _place(checks: Sequence[Check]) -> str:
+    names = listed([chip_title(check.target) for check in checks])
+    if names == "host":
+        return "on the host"
+    return f"on simulated {names}" if checks[0].status in ("passed", "failed") else f"for {names}"
+
+
+def savings(narrowing: Narrowing, most: int = 3) -> str:
+    before, after = narrowing.before, narrowing.after
+    return (
+        f"{listed(list(narrowing.types), most)} held only whole numbers. With integer inputs, a simulated "
+        f"{chip_title(before.target)} takes {after.flash:,} bytes of flash in place of {before.flash:,}, "
+        f"and {after.mean:,.0f} {after.unit} in place of {before.mean:,.0f}."
+    )
+
+
+def type_options(narrowing: Narrowing, most: int | None = None) -> str:
+    """Spell the options that would narrow the inputs."""
+    pairs = [f"{printable(name)}={kind}" for name, kind in narrowing.types.items()]
+    options = [f"--type {shlex.quote(pair)}" for pair in pairs[:most]]
+    return " ".join(options + ["..."] * (len(options) < len(pairs)))
