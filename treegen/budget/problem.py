@@ -1,0 +1,100 @@
+"""What is to be learnt, as encoded rows, and how a model of it is scored."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal, TypeAlias, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treegen.errors import InputError
+from treegen.model import Model, Rows
+from treegen.targets import require_choice
+from treegen.train import Task
+from treegen.train.samples import Floats, Indexes
+
+Metric: TypeAlias = Literal["auto", "accuracy", "balanced_accuracy", "rmse", "mae"]
+METRICS: tuple[Metric, ...] = get_args(Metric)
+
+_SUITED: dict[Task, tuple[Metric, ...]] = {
+    "classification": ("accuracy", "balanced_accuracy"),
+    "regression": ("rmse", "mae"),
+}
+
+
+@dataclass(frozen=True)
+class Problem:
+    blank: Model
+    """The features, classes and names that every candidate shares. It has no trees."""
+    metric: Metric
+    rows: Rows
+    labels: NDArray[Any]
+    """Values, or places among the classes."""
+    repeats: Floats
+    """How many of the user's rows each row stands for."""
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def class_count(self) -> int:
+        return len(self.blank.classes)
+
+    @cached_property
+    def spread(self) -> float:
+        """The unit in which a regression's errors are counted."""
+        return float(self.labels.std()) or 1.0
+
+    @cached_property
+    def class_weights(self) -> Floats:
+        """For each row, the weight that makes all classes count alike."""
+        weights = self.repeats / np.bincount(self.labels, self.repeats)[self.labels]
+        return np.asarray(weights / weights.mean())
+
+    @cached_property
+    def weights(self) -> Floats:
+        """What each row counts for in the metric; 1 on average."""
+        return (
+            self.class_weights if self.metric == "balanced_accuracy" else self.repeats / self.repeats.mean()
+        )
+
+    def part(self, places: Indexes) -> "Problem":
+        return replace(self, rows=self.rows[places], labels=self.labels[places], repeats=self.repeats[places])
+
+    def sample(self, most: int, seed: int) -> "Problem":
+        """Keep about `most` rows, in order. Rare classes are thinned last."""
+        if len(self) <= most:
+            return self
+        groups = self.labels if self.class_count else np.zeros(len(self), dtype=np.intp)
+        sizes = np.bincount(groups)
+        chances = np.minimum(1, most * np.sqrt(sizes) / np.sqrt(sizes).sum() / np.maximum(sizes, 1))[groups]
+        kept = np.flatnonzero(np.random.default_rng(seed).random(len(self)) < chances)
+        return replace(self, repeats=self.repeats / chances).part(kept)
+
+    def errors(self, model: Model) -> Floats:
+        """Return each row's share of what the metric counts against the model."""
+        scores = model.scores(self.rows)
+        if self.class_count:
+            return np.asarray(self.weights * (model.decide(scores) != self.labels))
+        misses = np.abs(model.outputs(scores)[:, 0] - self.labels)
+        return np.asarray(self.weights * (misses if self.metric == "mae" else misses**2))
+
+    def score(self, mean_error: float) -> float:
+        """Turn the mean of `errors` into the metric."""
+        if self.class_count:
+            return 1 - mean_error
+        return mean_error if self.metric == "mae" else float(np.sqrt(mean_error))
+
+
+def task_of(metric: Metric) -> Task:
+    require_choice("metric", metric, METRICS)
+    return next((task for task, suited in _SUITED.items() if metric in suited), "auto")
+
+
+def choose_metric(metric: Metric, regression: bool) -> Metric:
+    task: Task = "regression" if regression else "classification"
+    if task_of(metric) not in (task, "auto"):
+        raise InputError(
+            f"The metric {metric} does not apply to {task}. Choose {' or '.join(_SUITED[task])}."
+        )
+    return _SUITED[task][0] if metric == "auto" else metric

@@ -1,0 +1,158 @@
+"""How much room there is, and how much of it a model takes."""
+
+import math
+import re
+from dataclasses import dataclass
+from numbers import Real
+
+from treegen.chips import CannotRun, TooLarge, flash_size
+from treegen.emit import generate
+from treegen.errors import InputError
+from treegen.layouts import Options, plan
+from treegen.model import Model, Rows
+from treegen.targets import ChipName, Goal, Inputs
+from treegen.verification import costs_of, longest_path
+
+_AMOUNT = re.compile(r"\s*(\d{1,12}(?:\.\d+)?)\s*(?:([km])i?)?(?:b|bytes)?\s*", re.IGNORECASE)
+_CALLER = 8  # bytes, since a program's alignment and its way of calling move the size a little
+_UNCOMPILED = 0.8  # of the budget, which is all that a mere estimate may fill
+_FRAME = 64  # bytes of stack, roughly, besides the sums and the keys
+
+
+@dataclass(frozen=True, init=False)
+class Budget:
+    """Limits on what `predict` adds to a program. They hold for code generated with `options` and no data."""
+
+    flash: int
+    ram: int | None
+    cycles: int | None
+    options: Options
+
+    def __init__(
+        self,
+        flash: int | str,
+        chip: ChipName = "generic",
+        ram: int | str | None = None,
+        cycles: int | None = None,
+        optimize: Goal | None = None,
+        inputs: Inputs | None = None,
+    ) -> None:
+        if cycles is not None and not _is_count(cycles):
+            raise InputError(f"The limit on cycles is {cycles!r}. Give a whole number above 0, such as 500.")
+        # A packed table takes thousands of cycles, so a limit on them asks for code tuned for speed.
+        options = Options(chip, optimize or ("speed" if cycles else "size"), inputs=inputs)
+        object.__setattr__(self, "flash", _bytes("flash", flash))
+        object.__setattr__(self, "ram", None if ram is None else _bytes("RAM", ram))
+        object.__setattr__(self, "cycles", cycles and int(cycles))
+        object.__setattr__(self, "options", options)
+
+    @property
+    def chip(self) -> ChipName:
+        return self.options.chip
+
+    @property
+    def measured_on(self) -> ChipName:
+        return "cortex-m0plus" if self.chip == "generic" else self.chip
+
+
+def _is_count(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and float(value) > 0 == float(value) % 1
+
+
+def _bytes(what: str, amount: int | str) -> int:
+    count = amount
+    if isinstance(amount, str) and (match := _AMOUNT.fullmatch(amount)):
+        count = int(float(match[1]) * {"": 1, "k": 2**10, "m": 2**20}[(match[2] or "").lower()])
+    if not _is_count(count):
+        raise InputError(
+            f"The {what} budget is {amount!r}. Give a number of bytes above 0, such as 2048 or 2k."
+        )
+    return int(count)
+
+
+@dataclass(frozen=True)
+class Size:
+    flash: int
+    """The larger of C's and C++'s."""
+    ram: int | None = None
+    cycles: int | None = None
+    """The slowest call seen. Like `ram`, it is found only if the budget limits one of the two."""
+    compiled: bool = False
+    """False where `flash` is an estimate."""
+    simulated: bool = False
+    """False where `ram` and `cycles` are estimates."""
+
+    def needs(self) -> dict[str, int]:
+        """Return the least budget that this fits."""
+        flash = self.flash + _CALLER if self.compiled else math.ceil(self.flash / _UNCOMPILED)
+        others = {"ram": self.ram or 0, "cycles": self.cycles or 0}
+        return {"flash": flash} | {
+            name: used if self.simulated else math.ceil(used / _UNCOMPILED) for name, used in others.items()
+        }
+
+    def loads(self, budget: Budget) -> dict[str, float]:
+        """Return the share of each limit that is taken."""
+        return {name: need / (getattr(budget, name) or math.inf) for name, need in self.needs().items()}
+
+    def load(self, budget: Budget) -> float:
+        return max(self.loads(budget).values())
+
+    def doubts(self, budget: Budget) -> list[str]:
+        """Say what could not be confirmed."""
+        spare = f"{1 - _UNCOMPILED:.0%} of the budget was left spare. `treegen doctor` says what to install."
+        if not self.compiled:
+            return [
+                f"No compiler for {budget.measured_on} is at hand, so the size is an estimate, and {spare}"
+            ]
+        if (budget.ram or budget.cycles) and not self.simulated:
+            return [
+                f"Code for {budget.measured_on} cannot run here, so RAM and cycles are estimates, and {spare}"
+            ]
+        return []
+
+
+class Meter:
+    """Sizes one model as it changes: by compiling it, or quickly, by how its plan has changed since then."""
+
+    def __init__(self, budget: Budget, rows: Rows) -> None:
+        self.budget, self._rows = budget, rows
+        self._is_timed = bool(budget.ram or budget.cycles)
+        self._last: tuple[Size, Size] | None = None
+
+    def estimate(self, model: Model) -> Size:
+        size = self._planned(model)
+        if self._last and self._last[0].flash / 1.5 <= size.flash <= self._last[0].flash * 1.5:
+            planned, found = self._last
+            cycles = size.cycles and round(size.cycles * (found.cycles or 0) / (planned.cycles or 1))
+            flash = size.flash + found.flash - planned.flash
+            return Size(max(0, flash), found.ram, cycles, found.compiled, found.simulated)
+        # The plan alone will do where a model is far from every limit.
+        return size if not 0.5 < size.load(self.budget) < 3 else self.measure(model)
+
+    def measure(self, model: Model) -> Size:
+        """Compile the model, and run it if its RAM or its time matters. With no tools for that, estimate."""
+        size = planned = self._planned(model)
+        codes = [generate(model, language=language, options=self.budget.options) for language in ("c", "cpp")]
+        try:
+            flash = max(flash_size(code, self.budget.measured_on) for code in codes)
+            size = Size(flash, size.ram, size.cycles, compiled=True)
+        except TooLarge:
+            size = Size(max(size.flash, round(1.2 * self.budget.flash)), size.ram, size.cycles, compiled=True)
+        except CannotRun:
+            pass
+        if size.compiled and self._is_timed:
+            (cost,) = costs_of([(codes[0], self.budget.measured_on)], self._rows)
+            if cost.worst is not None:
+                size = Size(size.flash, cost.ram, cost.worst, compiled=True, simulated=True)
+        self._last = planned, size
+        return size
+
+    def _planned(self, model: Model) -> Size:
+        planned = plan(model, self.budget.options)
+        if not self._is_timed:
+            return Size(planned.flash)
+        stretch = (longest_path(model) + 1) / (sum(tree.mean_depth for tree in model.trees) + 1)
+        words = len(model.base) * (len(model.trees) > 1) + len(model.used_features) * (
+            planned.layout == "table"
+        )
+        return Size(planned.flash, _FRAME + 4 * words, math.ceil(planned.cycles * stretch))

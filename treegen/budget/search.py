@@ -1,0 +1,139 @@
+"""Following every recipe, choosing among their models, and making the choice fit for certain."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from numbers import Integral
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from treegen.budget.draft import Kind
+from treegen.budget.ensemble import Ensemble
+from treegen.budget.paths import Candidate, follow, squeeze
+from treegen.budget.problem import Problem
+from treegen.budget.recipes import SHARP_TREE, recipes, start, survey
+from treegen.budget.room import Budget, Meter, Size
+from treegen.errors import InputError
+from treegen.model import Model, validate
+from treegen.train import HoldOut, Progress, hold_out
+
+MOST_ROWS = 30_000
+_VALIDATION_SHARE = 0.2
+_REFIT_SWEEPS = 4
+_REFIT_GROWTH = 1.2  # more rows bear out more splits
+_UNITS = {"flash": "bytes of flash", "ram": "bytes of RAM", "cycles": "cycles"}
+
+
+@dataclass(frozen=True)
+class Point:
+    kind: Kind
+    flash: int
+    """As the search reckoned it, before the choice was refitted."""
+    score: float
+    """The metric, on the validation rows."""
+    chosen: bool = False
+
+
+@dataclass(frozen=True)
+class Found:
+    model: Model
+    size: Size
+    candidate: Candidate
+    points: tuple[Point, ...] = ()
+
+
+@dataclass(frozen=True)
+class Search:
+    budget: Budget
+    ordered: bool
+    seed: int
+    jobs: int
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.jobs, Integral) or not self.jobs:
+            raise InputError(f"The number of jobs is {self.jobs!r}. Give 1 or more, or -1 for every core.")
+
+    @property
+    def split(self) -> HoldOut:
+        return "blocks" if self.ordered else "shuffle"
+
+    def smallest(self, problem: Problem) -> Found:
+        """Return the best model of one split, and refuse a budget that even it is over."""
+        found, budget = self._one_split(problem), self.budget
+        if over := [name for name, load in found.size.loads(budget).items() if load > 1]:
+            given, needed = (
+                " and ".join(f"{amounts[name]:,} {_UNITS[name]}" for name in over)
+                for amounts in (vars(budget), found.size.needs())
+            )
+            raise InputError(
+                f"No model fits in {given} on {budget.measured_on}. "
+                f"The smallest, of one split, needs {needed}."
+            )
+        return found
+
+    def run(self, problem: Problem, fallback: Found | None, progress: Progress) -> Found:
+        """Choose a model on validation rows, and then refit it on those too."""
+        problem, seed = problem.sample(MOST_ROWS, self.seed), self.seed
+        held = hold_out(
+            problem.labels,
+            stratify=bool(problem.class_count),
+            how=self.split,
+            share=_VALIDATION_SHARE,
+            seed=seed,
+        )
+        fit, validation = problem.part(held.folds[0].fit), problem.part(held.folds[0].test)
+        found, lines = survey(fit, seed), recipes(fit)
+        work = (delayed(follow)(recipe, fit, validation, found, self.budget, seed) for recipe in lines)
+        paths: list[list[Candidate]] = []
+        for path in Parallel(self.jobs, return_as="generator")(work):
+            paths.append(path)
+            progress(len(paths) / (len(lines) + 1))
+
+        refitted = (self.refit(candidate, problem) for candidate in _best_of_each(paths))
+        if not (choice := next(filter(None, refitted), None)):
+            choice = fallback or self._one_split(problem)
+            error = float(validation.errors(choice.model).mean())
+            choice = replace(choice, candidate=replace(choice.candidate, error=error))
+            paths.append([choice.candidate])
+        progress(1.0)
+        points = dict.fromkeys(
+            Point(own.draft.kind, own.size.flash, validation.score(own.error), own is choice.candidate)
+            for path in paths
+            for own in path
+        )
+        return replace(choice, points=tuple(sorted(points, key=lambda point: point.flash)))
+
+    def refit(self, candidate: Candidate, problem: Problem) -> Found | None:
+        """Go on training with more rows, and compile the result. Return None if it cannot be made to fit."""
+        problem = problem.sample(MOST_ROWS, self.seed)
+        ensemble, meter = Ensemble(candidate.draft, problem, self.seed), Meter(self.budget, problem.rows)
+        most = math.floor(candidate.draft.splits * _REFIT_GROWTH)
+        for sweeps_left in reversed(range(_REFIT_SWEEPS)):
+            ensemble.sweep(candidate.price, most)
+            ensemble.shed(most)
+            model, size = squeeze(ensemble, meter, exactly=not sweeps_left)[:2]
+        return Found(validate(model), size, candidate) if size.load(self.budget) <= 1 else None
+
+    def _one_split(self, problem: Problem) -> Found:
+        problem = problem.sample(MOST_ROWS, self.seed)
+        draft = start(SHARP_TREE, problem, survey(problem, self.seed), 1, self.seed)
+        model = validate(Ensemble(draft, problem, self.seed).model())
+        size = Meter(self.budget, problem.rows).measure(model)
+        return Found(model, size, Candidate(draft, 0.0, size, math.nan))
+
+
+def _best_of_each(paths: Sequence[Sequence[Candidate]]) -> list[Candidate]:
+    """Rank each path's best. Neighbours on a path are alike, so their errors temper each other's luck."""
+    ranked = []
+    for path in filter(None, paths):
+        errors = np.array([candidate.error for candidate in path])
+        sizes = np.log([candidate.draft.splits + 1 for candidate in path])
+        likeness = np.exp(-(((sizes[:, None] - sizes) / 0.35) ** 2))
+        tempered = (likeness @ errors / likeness.sum(axis=1)).round(12).tolist()
+        ranked.append(min(zip(tempered, path, strict=True), key=_merit))
+    return [candidate for _, candidate in sorted(ranked, key=_merit)]
+
+
+def _merit(scored: tuple[float, Candidate]) -> tuple[float, int]:
+    return scored[0], scored[1].size.flash
