@@ -23,7 +23,9 @@ def read_image(path: Path) -> Image:
     with path.open("rb") as file:
         elf = ELFFile(file)
         sections = list(elf.iter_sections())
-        loaded = [section for section in sections if section["sh_flags"] & SH_FLAGS.SHF_ALLOC]
+        loaded = [
+            section for section in sections if section["sh_flags"] & SH_FLAGS.SHF_ALLOC and section["sh_size"]
+        ]
         stored = [section for section in loaded if section["sh_type"] != "SHT_NOBITS"]
         return Image(
             flash=sum(section["sh_size"] for section in stored),

@@ -19,10 +19,9 @@ from treegen.verification.report import LANGUAGE_TITLES, Check, Report
 
 Progress = Callable[[str], None]
 
-_MOST_SIMULATED_ROWS = 100_000
-_LEAST_SIMULATED_ROWS = 1_000
-# Of one row past one split or score. An AVR, in its simulator, takes ten times as long over each.
-_MOST_SIMULATED_STEPS = {"unicorn": 20_000_000, "simavr": 2_000_000}
+_LEAST_SIMULATED_ROWS, _MOST_SIMULATED_ROWS = 100, 100_000
+_SIMULATED_CYCLES = 200_000_000  # a few seconds, in either simulator
+_CYCLES_A_STEP = {"unicorn": 15, "simavr": 60}  # to pass a split, add a score or load a feature
 
 
 @dataclass(frozen=True)
@@ -99,7 +98,7 @@ def check_jobs(
         code, target = job[0], chips.as_target(job[1])
         if progress:
             progress(f"Checking {LANGUAGE_TITLES[code.language]} on {target.chip}")
-        return _run(code, target, _affordable(everything, target))
+        return _run(code, target, _affordable(everything, code, target))
 
     runs = chips.in_parallel(attempt, jobs)
     # The others must match, bit for bit, the run that passed on the most rows.
@@ -114,15 +113,16 @@ def judge(code: Code, target: str, cases: Cases, answers: Answers) -> Check:
     return _failed_by(replace(result, near_ties=comparison.near_ties), comparison, "Python")
 
 
-def _affordable(cases: Cases, target: Target) -> Cases:
+def _affordable(cases: Cases, code: Code, target: Target) -> Cases:
     if not target.facts.simulator:
         return cases
     model = cases.model
-    steps = (
-        sum(tree.mean_depth + len(tree.leaves[0].values) for tree in model.trees) + len(model.features) / 2
+    steps = sum(tree.mean_depth + len(tree.leaves[0].values) for tree in model.trees) + len(model.features)
+    # The estimate is for `predict` alone, which may stop early; the probabilities or the rule follow it.
+    cycles = 2 * code.plan.cycles + steps * _CYCLES_A_STEP[target.facts.simulator]
+    return cases.sample(
+        min(max(int(_SIMULATED_CYCLES / cycles), _LEAST_SIMULATED_ROWS), _MOST_SIMULATED_ROWS)
     )
-    most = int(_MOST_SIMULATED_STEPS[target.facts.simulator] / steps)
-    return cases.sample(min(max(most, _LEAST_SIMULATED_ROWS), _MOST_SIMULATED_ROWS))
 
 
 def _run(code: Code, target: Target, cases: Cases) -> _Run:

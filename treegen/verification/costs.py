@@ -20,7 +20,7 @@ from treegen.verification.edges import rows_reaching
 from treegen.verification.report import LANGUAGE_TITLES
 
 _MOST_ROWS, _LEAST_ROWS = 300, 20
-_MOST_STEPS = 60_000  # of a row past a split, since Python prices every branch that the emulator takes
+_TIMED_CYCLES = 2_000_000  # about a second, since Python prices every branch that the emulator takes
 _DEEP_ROWS = 10
 
 
@@ -96,6 +96,7 @@ def bench(
 
 def _measure(code: Code, target: Target, typical: Rows, deep: Rows) -> Cost:
     cost = Cost(target.chip, code.language, code.plan.layout)
+    typical = typical[: max(_TIMED_CYCLES // max(code.plan.cycles, 1), _LEAST_ROWS)]
     try:
         found = chips.measure(code, np.vstack([typical, deep]), target)
     except CannotRun as error:
@@ -120,11 +121,9 @@ def _measure(code: Code, target: Target, typical: Rows, deep: Rows) -> Cost:
 def _timing_rows(model: Model, rows: Rows | None) -> tuple[Rows, Rows]:
     """Return the rows to take a mean over, and rows that go to the deepest leaves."""
     random = np.random.default_rng(0)
-    steps = sum(tree.mean_depth + 1 for tree in model.trees)
-    count = min(max(int(_MOST_STEPS / steps), _LEAST_ROWS), _MOST_ROWS)
     if rows is None or not len(rows):
-        rows = _likely_rows(model, count, random)
-    typical = rows[random.permutation(len(rows))[:count]]
+        rows = _likely_rows(model, _MOST_ROWS, random)
+    typical = rows[random.permutation(len(rows))[:_MOST_ROWS]]
     tree = max(model.trees, key=lambda tree: max(tree.depths))
     deepest = np.argsort(tree.depths, kind="stable")[-_DEEP_ROWS:].tolist()
     return typical, rows_reaching(model, tree, deepest, typical[0])
