@@ -10,6 +10,7 @@ from rich.tree import Tree
 
 from treegen.cli.console import grid, show, text
 from treegen.explain import rules
+from treegen.model import Model
 from treegen.model.wording import printable
 from treegen.report import Build, Twig, twigs, usage, wording
 from treegen.report.wording import counted, listed, percent
@@ -46,20 +47,26 @@ def _heading(words: str, remark: str) -> Text:
 def _tree(build: Build) -> Part:
     model = build.model
     root, *rest = twigs(model, 0, rules(model), _MOST_NODES)
-    top = _twig(root) if root.rule else text("the first tree" if model.trees[1:] else "any sample", "dim")
+    top = (
+        _twig(model, root)
+        if root.rule
+        else text("the first tree" if model.trees[1:] else "any sample", "dim")
+    )
     open_branches = [Tree(top, guide_style="dim")]
     for twig in rest[:_MOST_LINES]:
-        open_branches[twig.depth :] = [open_branches[twig.depth - 1].add(_twig(twig))]
+        open_branches[twig.depth :] = [open_branches[twig.depth - 1].add(_twig(model, twig))]
     if unshown := rest[_MOST_LINES:]:
         open_branches[0].add(text(f"and {counted(len(unshown), 'more branch', 'more branches')}", "dim"))
     return "", open_branches[0]
 
 
-def _twig(twig: Twig) -> Text:
+def _twig(model: Model, twig: Twig) -> Text:
     condition = twig.condition if len(twig.condition) <= 70 else f"{twig.condition[:66]} ..."
-    line = text(condition or "always")
+    line, colour = text(condition or "always"), _COLOURS[twig.winner % len(_COLOURS)]
     if twig.rule:
-        line += Text.assemble(": ", text(twig.rule.outcome, f"bold {_COLOURS[twig.winner % len(_COLOURS)]}"))
+        line += Text.assemble(": ", text(twig.rule.outcome, f"bold {colour}"))
+    elif twig.mix and not twig.has_children:
+        line += Text.assemble(": most often ", text(printable(model.classes[twig.winner]), colour))
     if not twig.has_children:
         line += text(f"  {wording.support(twig)}", "dim")
     return line
@@ -117,7 +124,7 @@ def _checks(build: Build) -> Iterator[Part]:
         return
     rows = [
         [text(wording.status(check), _STATUS_STYLES[check.status]), text(f"{title}: {check.detail}")]
-        for title, check in wording.check_groups(build.checks)
+        for title, check in wording.check_groups(build.checks, most_names=2)
     ]
     yield _heading("Checked", "against Python's answers"), grid(rows)
 
@@ -143,8 +150,11 @@ def _costs(build: Build) -> Iterator[Part]:
     if board := build.board:
         body.append(text(f"The {board.name} has {board.flash:,} B of flash and {board.ram:,} B of RAM."))
     if build.narrowing:
-        how = f" If they always will, pass {wording.type_options(build.narrowing, 3)}" * bool(build.fitted_on)
-        body.append(text(wording.savings(build.narrowing) + how))
+        body.append(text(wording.savings(build.narrowing)))
+        if build.fitted_on:
+            first, *others = wording.type_options(build.narrowing)
+            rest = " and the like. The report lists them" * bool(others)
+            body.append(text(f"If later readings will fit too, pass {first}{rest}."))
     yield _heading("Cost", f"of predict in {build.codes[0].filename}, simulated"), *body
 
 

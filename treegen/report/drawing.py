@@ -12,6 +12,7 @@ from treegen.explain import Rule
 from treegen.model import Leaf, Model, Tree
 from treegen.model.wording import describe
 
+_MOST_MIXED = 8
 _DEEPEST = 40  # browsers flatten what is nested more than 512 deep, and no screen is so wide
 
 
@@ -101,5 +102,6 @@ def _running_class_counts(model: Model, tree: Tree) -> NDArray[np.float64] | Non
 
 def _mix(counts: NDArray[np.float64]) -> tuple[tuple[int, float], ...]:
     shares = counts / max(counts.sum(), 1e-9)
-    commonest = np.sort(np.argsort(-shares, kind="stable")[:5]).tolist()
-    return tuple((index, float(shares[index])) for index in commonest if shares[index] >= 0.01)
+    commonest = np.sort(np.argsort(-shares, kind="stable")[:_MOST_MIXED]).tolist()
+    least = min(0.01, shares.max())
+    return tuple((index, float(shares[index])) for index in commonest if shares[index] >= least > 0)

@@ -37,7 +37,8 @@ def chip_title(target: str) -> str:
 
 
 def title(model: Model) -> str:
-    kind = model.source if model.source[1:2].isupper() else model.source[:1].upper() + model.source[1:]
+    starts_with_name = "-" in model.source.partition(" ")[0]
+    kind = model.source if starts_with_name else model.source[:1].upper() + model.source[1:]
     return printable(kind) + (f" for {printable(model.target)}" if model.target else "")
 
 
@@ -58,12 +59,11 @@ def score(evaluation: Evaluation) -> tuple[str, str, str]:
     return "RMS error", f"{evaluation.rmse:.4g}", f"mean error {evaluation.mae:.4g}{explained}"
 
 
-def support(twig: Twig) -> str:
+def support(twig: Twig, with_leaves: bool = True) -> str:
     if twig.rule:
         return evidence(twig.rule)
-    return counted(twig.leaves, "leaf", "leaves") + (
-        "" if twig.rows is None else f", {counted(twig.rows, 'row')}"
-    )
+    leaves = [counted(twig.leaves, "leaf", "leaves")] * with_leaves
+    return ", ".join(leaves + ([] if twig.rows is None else [counted(twig.rows, "row")]))
 
 
 def evidence(rule: Rule) -> str:
@@ -89,7 +89,7 @@ def search(fit: "Fit") -> str:
     )
 
 
-def check_groups(checks: Sequence[Check]) -> list[tuple[str, Check]]:
+def check_groups(checks: Sequence[Check], most_names: int = 9) -> list[tuple[str, Check]]:
     """Put the checks that went alike under one title, such as "C and C++ on the host"."""
 
     def outcome(check: Check) -> tuple[str, str]:
@@ -101,14 +101,19 @@ def check_groups(checks: Sequence[Check]) -> list[tuple[str, Check]]:
         same = list(members)
         languages = listed([LANGUAGE_TITLES[check.language] for check in same])
         groups.setdefault((languages, alike, bool(CHIP_FACTS[target].simulator)), []).append(same[0])
-    return [(f"{languages} {_place(members)}", members[0]) for (languages, *_), members in groups.items()]
+    return [
+        (f"{languages} {_place(members, most_names)}", members[0])
+        for (languages, *_), members in groups.items()
+    ]
 
 
-def _place(checks: Sequence[Check]) -> str:
+def _place(checks: Sequence[Check], most_names: int) -> str:
     names = listed([chip_title(check.target) for check in checks])
     if names == "host":
         return "on the host"
-    return f"on simulated {names}" if checks[0].status in ("passed", "failed") else f"for {names}"
+    if checks[0].status not in ("passed", "failed"):
+        return f"for {names}"
+    return f"on {len(checks)} simulated chips" if len(checks) > most_names else f"on simulated {names}"
 
 
 def savings(narrowing: Narrowing, most: int = 3) -> str:
@@ -120,8 +125,5 @@ def savings(narrowing: Narrowing, most: int = 3) -> str:
     )
 
 
-def type_options(narrowing: Narrowing, most: int | None = None) -> str:
-    """Spell the options that would narrow the inputs."""
-    pairs = [f"{printable(name)}={kind}" for name, kind in narrowing.types.items()]
-    options = [f"--type {shlex.quote(pair)}" for pair in pairs[:most]]
-    return " ".join(options + ["..."] * (len(options) < len(pairs)))
+def type_options(narrowing: Narrowing) -> list[str]:
+    return [f"--type {shlex.quote(f'{printable(name)}={kind}')}" for name, kind in narrowing.types.items()]
