@@ -75,10 +75,7 @@ def install_python(venv: Path, extras: str, group: str | None, oldest: bool) -> 
         call(sys.executable, "-m", "venv", *["--without-pip"] * (not find_spec("ensurepip")), str(venv))
     requirements = group_requirements(settings["dependency-groups"], group) if group else []
     if oldest:
-        project = settings["project"]
-        optional = [line for lines in project["optional-dependencies"].values() for line in lines]
-        bounded = [line for line in (*project["dependencies"], *optional, *requirements) if ">=" in line]
-        requirements += [re.sub(r">=([\w.]+)", r"==\1", line, count=1) for line in bounded]
+        requirements += lowest_versions(settings["project"], requirements)
     call(*installer(python), "--quiet", "--editable", f"{ROOT}[{extras}]", *requirements)
 
 
@@ -92,6 +89,14 @@ def group_requirements(groups: dict[str, list], name: str) -> list[str]:
         else:
             pending += groups[entry["include-group"]]
     return found
+
+
+def lowest_versions(project: dict, requirements: list[str]) -> list[str]:
+    """Turn each `>=` into `==`, but for packages that `requirements` already holds at one version."""
+    pinned = {line.partition("==")[0] for line in requirements}
+    optional = [line for lines in project["optional-dependencies"].values() for line in lines]
+    lines = (line.partition(">=") for line in (*project["dependencies"], *optional, *requirements))
+    return [f"{name}=={rest}" for name, bound, rest in lines if bound and name not in pinned]
 
 
 def installer(python: str) -> list[str]:
