@@ -9,7 +9,7 @@ ChipName: TypeAlias = Literal[
     "generic", "avr", "cortex-m0plus", "cortex-m3", "cortex-m4f", "rv32imac", "xtensa"
 ]
 Goal: TypeAlias = Literal["speed", "size"]
-LayoutName: TypeAlias = Literal["branches", "table", "lookup"]
+LayoutName: TypeAlias = Literal["branches", "table", "packed", "lookup"]
 Inputs: TypeAlias = Literal["struct", "array"]
 
 LANGUAGES: tuple[Language, ...] = get_args(Language)

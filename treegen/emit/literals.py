@@ -41,12 +41,14 @@ def rust_float(value: float) -> str:
     return {"inf": "f32::INFINITY", "-inf": "f32::NEG_INFINITY"}.get(text := repr(shortest(value)), text)
 
 
-def array_lines(values: NDArray[Any], language: str, columns: int = 0) -> Iterator[str]:
+def array_lines(values: NDArray[Any], language: str, columns: int, is_opaque: bool) -> Iterator[str]:
     spell: Callable[[Any], str]
     if values.dtype.kind == "f":
         spell = rust_float if language == "rust" else c_float
-    else:
+    elif is_opaque:
         spell = f"0x{{:0{values.itemsize * 2}x}}".format
+    else:
+        spell = rust_integer if language == "rust" else c_integer
     if not 0 < columns <= 16:
         columns = 16 if values.itemsize == 1 else 8
     for start in range(0, len(values), columns):

@@ -30,7 +30,7 @@ class Names:
 
 
 def choose_names(model: Model, name: str, language: Language) -> Names:
-    _require_identifier(name)
+    require_name(name)
     fields = _distinct(
         (_words(f.name) for f in model.features), _field, set(), [f.name for f in model.features]
     )
@@ -78,7 +78,7 @@ def _c_names(
     )
 
 
-def _require_identifier(name: str) -> None:
+def require_name(name: str) -> None:
     is_valid = re.fullmatch(r"[A-Za-z](_?[A-Za-z0-9])*", name)
     if not is_valid or name in reserved.WORDS | reserved.MODULES | reserved.TYPES:
         suggestion = _field(_words(name)).rstrip("_") + ("_model" if is_valid else "")

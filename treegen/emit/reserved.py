@@ -23,14 +23,57 @@ stdout sun unix word
 WORDS = frozenset((_C + _RUST + _MACROS).split())
 
 TYPES = frozenset(
-    """
-    Class Features Sum Text Self Option Some None Result Ok Err Default Clone Copy Debug Eq Hash PartialEq
-    Serial Serial1 Serial2 Serial3 SerialUSB String Stream Print Wire
-    """.split()
+    [
+        "Class",
+        "Features",
+        "Sum",
+        "Text",
+        "Self",
+        "Option",
+        "Some",
+        "None",
+        "Result",
+        "Ok",
+        "Err",
+        "Default",
+        "Clone",
+        "Copy",
+        "Debug",
+        "Eq",
+        "Hash",
+        "PartialEq",
+        "Serial",
+        "Serial1",
+        "Serial2",
+        "Serial3",
+        "SerialUSB",
+        "String",
+        "Stream",
+        "Print",
+        "Wire",
+    ]
 )
 """Types that the generated code, Rust's prelude or an Arduino core defines."""
 
 MODULES = frozenset(
-    "core std alloc main setup time index log exp sin cos tan pow signal random tone delay".split()
+    [
+        "core",
+        "std",
+        "alloc",
+        "main",
+        "setup",
+        "time",
+        "index",
+        "log",
+        "exp",
+        "sin",
+        "cos",
+        "tan",
+        "pow",
+        "signal",
+        "random",
+        "tone",
+        "delay",
+    ]
 )
 """Global names that a model's namespace or module would collide with."""

@@ -11,14 +11,18 @@ from functools import cached_property
 from typing import ClassVar, Literal, NamedTuple, TypeAlias
 
 from treegen.layouts.costs import PRICES, Cost
+from treegen.layouts.options import Options
 from treegen.layouts.parts import Array, Signature
 from treegen.model import UNKNOWN, Feature, Leaf, Node, Switch, Threshold, Tree
 from treegen.passes import Region, Span, divide, limit_rank, whole_span
-from treegen.targets import ChipName
 
 _MOST_CODES_IN_AN_IF = 3
 _DEEPEST_FULL_SWITCH = 12
 _LIKELY = 0.7
+_RARE = 0.03  # a test that fewer samples reach is made small rather than fast
+
+_METHODS = ("number_at_most", "positive_at_most", "at_most", "above")
+FLOAT_METHODS = (*_METHODS, *(f"rare_{method}" for method in _METHODS))
 
 
 class Comparison(NamedTuple):
@@ -27,7 +31,8 @@ class Comparison(NamedTuple):
     feature: int
     limit: float
     is_above: bool
-    method: Literal["integer", "at_most", "above", "number_at_most", "positive_at_most"]
+    method: str
+    """One of FLOAT_METHODS, or "integer"."""
     negated: bool
     """Whether the method's answer is turned round."""
     missing: Literal["passes", "fails", None]
@@ -88,26 +93,23 @@ class Branches:
     tree: Tree
     """Every branch of it can be reached."""
     features: Sequence[Feature]
-    chip: ChipName
+    options: Options
     outcome: Callable[[Leaf], Outcome] = _plain_answer
 
     @cached_property
     def cost(self) -> Cost:
-        prices, total, flash, cycles = PRICES[self.chip], self.tree.weights[0], 0.0, 0.0
+        prices, flash, cycles = PRICES[self.options.chip], 0.0, 0.0
         for position, node in enumerate(self.tree.nodes):
             if isinstance(node, Leaf):
-                count = len(self.outcome(node)[1])
-                price = prices.answer + Cost(count * prices.addition.flash, count * prices.addition.cycles)
+                price = prices.answer + prices.addition * len(self.outcome(node)[1])
             elif isinstance(node, Switch):
                 price = prices.switch + Cost(len(node.routes), 0)
+            elif self.features[node.feature].can_be_missing:
+                price = prices.float_test
             else:
-                price = (
-                    prices.float_test if self.features[node.feature].can_be_missing else prices.integer_test
-                )
+                price = prices.integer_test
             flash += price.flash
-            cycles += price.cycles * (
-                self.tree.weights[position] / total if total else 0.5 ** self.tree.depths[position]
-            )
+            cycles += price.cycles * self._share(position)
         return Cost(flash, cycles)
 
     @cached_property
@@ -141,6 +143,11 @@ class Branches:
                 names.add("no_table")
         return frozenset(names)
 
+    def _share(self, position: int) -> float:
+        """Estimate the share of samples that reach a node."""
+        weights = self.tree.weights
+        return weights[position] / weights[0] if weights[0] else 0.5 ** self.tree.depths[position]
+
     def _expand(self, at: _Subtree) -> Iterator[Step | _Subtree]:
         node = self.tree.nodes[at.position]
         if isinstance(node, Leaf):
@@ -151,15 +158,16 @@ class Branches:
         parts = [part or {} for part in divide(at.region, node, self.features)]
         sizes = [self.tree.sizes[child] for child in children]
         largest = len(sizes) - 1 - sizes[::-1].index(max(sizes))
+        is_rare = self.options.optimize == "size" or self._share(at.position) < _RARE
+        test: Comparison | Presence | Membership | None
         if isinstance(node, Threshold):
-            test = self._numeric_test(node, at.region, parts, is_above=largest == 0)
+            test = self._numeric_test(node, at.region, parts, largest == 0, is_rare)
         elif not (test := _membership(node, parts, largest)):
             yield from self._cases(at, node, parts, largest)
             return
         guarded = 1 - largest
-        weight, total = self.tree.weights[children[guarded]], self.tree.weights[at.position]
-        is_clear = total and max(weight, total - weight) >= _LIKELY * total
-        yield Step("if", at.depth, test, is_likely=2 * weight > total if is_clear else None)
+        odds = 0.5 if is_rare else self._share(children[guarded]) / self._share(at.position)
+        yield Step("if", at.depth, test, is_likely=odds > 0.5 if max(odds, 1 - odds) >= _LIKELY else None)
         yield _Subtree(children[guarded], parts[guarded], at.depth + 1, False)
         yield Step("end", at.depth)
         yield _Subtree(children[largest], parts[largest], at.depth, at.is_last)
@@ -187,25 +195,29 @@ class Branches:
             yield _Subtree(children[following], parts[following], at.depth, at.is_last)
 
     def _numeric_test(
-        self, split: Threshold, region: Region, parts: list[Region], is_above: bool
-    ) -> Comparison | Presence | Membership | None:
+        self, split: Threshold, region: Region, parts: list[Region], is_above: bool, is_rare: bool
+    ) -> Comparison | Presence:
         index, feature = split.feature, self.features[split.feature]
         known = Span(*region.get(index) or whole_span(feature))
         missing_passes = split.missing_left != is_above
         if any(low > high for low, high, _ in (part[index] for part in parts)):
             return Presence(index, missing_passes)
-        missing: Literal["passes", "fails", None] = "passes" if missing_passes else "fails"
+        missing: Literal["passes", "fails"] | None = "passes" if missing_passes else "fails"
         missing = missing if known.missing else None
         if feature.type != "float32":
             return Comparison(index, limit_rank(split, feature), is_above, "integer", False, missing)
-        limit = split.limit + 0.0  # never -0.0, whose bits would compare as a negative number's
+
         if feature.missing or not known.missing:
-            return Comparison(index, limit, is_above, "number_at_most", is_above, missing)
-        if split.missing_left:
-            return Comparison(index, limit, is_above, "above", not is_above, missing)
-        return Comparison(
-            index, limit, is_above, "positive_at_most" if known.low > 0 else "at_most", is_above, missing
-        )
+            method = "number_at_most"
+        elif split.missing_left:
+            method = "above"
+        else:
+            method = "positive_at_most" if known.low > 0 else "at_most"
+        negated = is_above != (method == "above")
+        if is_rare and (self.options.chip == "avr" or method in ("at_most", "above")):
+            method = f"rare_{method}"  # on other chips the rest are as small as can be
+        limit = split.limit + 0.0  # never -0.0, whose bits would compare as a negative number's
+        return Comparison(index, limit, is_above, method, negated, missing)
 
 
 def _membership(split: Switch, parts: list[Region], largest: int) -> Membership | None:

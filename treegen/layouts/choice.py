@@ -1,11 +1,11 @@
 """Choosing the layout that best serves the goal on the chip."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
-from treegen.layouts.branches import Branches
+from treegen.layouts.branches import FLOAT_METHODS, Branches
 from treegen.layouts.costs import PRICES
 from treegen.layouts.inputs import Inputs, choose_inputs, readers
 from treegen.layouts.lookup import MOST_CELLS
@@ -16,14 +16,8 @@ from treegen.model import Model, Rows
 from treegen.targets import Language, LayoutName
 
 _MOST_TUNING_ROWS = 20_000
-_SUPPORT_NEEDS = {  # each comes before what it needs
-    "key": {"is_nan"},
-    "at_most": {"number_at_most"},
-    "above": {"number_at_most"},
-    "number_at_most": {"bits"},
-    "positive_at_most": {"bits"},
-    "is_nan": {"bits"},
-}
+_SIZE_HANDICAP = {"packed": 1.04}  # it is tens of times slower, which a few bytes do not repay
+_SUPPORT_NEEDS = {"key": {"is_nan"}, "is_nan": {"load"}, "load": {"bits"}}
 
 
 @dataclass(frozen=True)
@@ -58,9 +52,18 @@ class Plan:
         names = {name for routine in (*self.readers, *self.program.routines) for name in routine.support}
         if self.program.ensemble:
             names |= {"from_bits", "class_at"}
-        for name, needs in _SUPPORT_NEEDS.items():
+            names |= {
+                "add" for term in self.program.ensemble.terms if term.routine.kind in ("table", "packed")
+            }
+        if names.intersection(FLOAT_METHODS):
+            names.add("load")
+        for name, needs in _SUPPORT_NEEDS.items():  # each comes before what it needs
             names |= needs if name in names else set()
         return frozenset(names)
+
+    @property
+    def comparisons(self) -> list[str]:
+        return [method for method in FLOAT_METHODS if method in self.support]
 
     @cached_property
     def remarks(self) -> list[str]:
@@ -84,30 +87,35 @@ def plan(model: Model, options: Options, rows: Rows | None = None, language: Lan
         program = layouts.lookup(MOST_CELLS) if layout == "lookup" else getattr(layouts, layout)()
     else:
         layout, program = _best(layouts, options)
-    return Plan(model, options, layout, fingerprint, inputs, readers(model, inputs, options.chip), program)
+    return Plan(model, options, layout, fingerprint, inputs, readers(model, inputs, options), program)
 
 
 def _best(layouts: LoneTree | ManyTrees, options: Options) -> tuple[LayoutName, Program]:
     branches = layouts.branches()
-    fits = branches.cost.flash <= PRICES[options.chip].most_flash
+    most_flash = PRICES[options.chip].most_flash
+    found: dict[LayoutName, Program] = {"branches": branches}
 
-    def others() -> Iterator[tuple[LayoutName, Program]]:
+    def consider(layout: LayoutName, build: Callable[[], Program]) -> None:
         with suppress(UnfitLayoutError):
-            # A lookup may be a little larger than the branches that it replaces, but not a lot.
-            yield "lookup", layouts.lookup(min(MOST_CELLS, round(8 * branches.cost.flash)))
-        if options.optimize == "size" or not fits:
-            with suppress(UnfitLayoutError):
-                yield "table", layouts.table()
+            found[layout] = build()
 
-    def price(choice: tuple[LayoutName, Program]) -> float:
-        layout, cost = choice[0], choice[1].cost
-        if options.optimize == "size" or not fits:
-            return cost.flash
-        # Branches can be read, so anything else must be clearly faster to replace them.
-        return (
-            cost.cycles
-            if layout == "branches"
-            else 1.5 * cost.cycles * max(1, cost.flash / branches.cost.flash)
-        )
+    consider("lookup", lambda: layouts.lookup(min(MOST_CELLS, round(8 * branches.cost.flash))))
+    if options.optimize == "size":
+        consider("table", layouts.table)
+        consider("packed", layouts.packed)
+        return min(found.items(), key=lambda pair: pair[1].cost.flash * _SIZE_HANDICAP.get(pair[0], 1))
+    if branches.cost.flash > most_flash:
+        del found["branches"]
+        consider("table", layouts.table)
+        if options.chip == "avr" and not any(own.cost.flash <= most_flash for own in found.values()):
+            found.clear()
+        if not found:
+            consider("packed", layouts.packed)
+        return min(found.items(), key=lambda pair: pair[1].cost.cycles, default=("branches", branches))
 
-    return min([("branches", branches), *others()], key=price)
+    # Branches can be read, so a lookup must be clearly faster, the more so the larger it is.
+    if lookup := found.get("lookup"):
+        handicap = 1.5 * max(1, lookup.cost.flash / branches.cost.flash)
+        if lookup.cost.cycles * handicap < branches.cost.cycles:
+            return "lookup", lookup
+    return "branches", branches

@@ -16,6 +16,9 @@ class Cost:
     def __add__(self, other: "Cost") -> "Cost":
         return Cost(self.flash + other.flash, self.cycles + other.cycles)
 
+    def __mul__(self, count: int) -> "Cost":
+        return Cost(self.flash * count, self.cycles * count)
+
 
 @dataclass(frozen=True)
 class Prices:

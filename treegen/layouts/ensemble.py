@@ -1,6 +1,7 @@
 """Adding up an ensemble's trees, stopping once the class is certain, and turning sums into outputs."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treegen.layouts.branches import Branches, Outcome
-from treegen.layouts.leaves import leader, vote_weight
-from treegen.layouts.parts import Routine, Signature, narrowest
+from treegen.layouts.options import Options
+from treegen.layouts.parts import Routine, Signature, leader, narrowest, vote_weight
 from treegen.model import Leaf, Model
 from treegen.passes import Sums
-from treegen.targets import ChipName
+from treegen.targets import Goal
 
 _MOST_EXITS = 16
 _MOST_LEAD_CHECKS = 4
@@ -68,8 +69,14 @@ class Ensemble:
     headroom: int
     """Leading bits that are zero in the magnitude of every sum."""
     power: Power | None
-    clears_at_once: bool
-    """Whether the sums are zeroed as a block, which is smaller and, for a few, slower."""
+    starts_as_block: bool
+    """Whether the sums are all set at once, which is smaller and, for a few, slower."""
+
+    @property
+    def common_base(self) -> int | None:
+        """The value that the block is set to, if it is."""
+        ((base, count),) = Counter(self.base).most_common(1)
+        return base if self.starts_as_block and count > 2 else None
 
     @property
     def stops_early(self) -> bool:
@@ -98,14 +105,14 @@ def reach(model: Model) -> NDArray[np.int64]:
     return most
 
 
-def frame(sums: Sums, link: str, clears_at_once: bool) -> Ensemble:
+def frame(sums: Sums, link: str, goal: Goal) -> Ensemble:
     """Plan all of an ensemble that does not depend on its layout."""
     model, base = sums.model, tuple(map(int, sums.model.base))
     most = reach(model)
     low, high = min(base), int((base + most.sum(axis=0)).max())
     cutoff = min(max(int(model.cutoff), low - 1), high) if model.uses_cutoff else 0
     total = round(1 / sums.gains[0]) if sums.whole_vote and model.uses_cutoff else 0
-    low, high = min(low, cutoff, 0), max(high, cutoff + 1, total, int(most.max()))
+    low, high = min(low, cutoff, 0), max(high, cutoff + 1, total, int(most.max()), max(base) - low)
     sum_type = narrowest(low, high)
     is_linear = link in ("identity", "signed_square")
     return Ensemble(
@@ -118,7 +125,7 @@ def frame(sums: Sums, link: str, clears_at_once: bool) -> Ensemble:
         scalings=[_scaling(gain) for gain in sums.gains] if is_linear else (),
         headroom=max(32, np.dtype(sum_type).itemsize * 8) - max(high, -low).bit_length(),
         power=None if is_linear else _power(sums.gains[0] * (-1 if link == "sigmoid" else 1), high - low),
-        clears_at_once=len(base) > 1 and (clears_at_once or len(base) > 16),
+        starts_as_block=goal == "size" or len(base) > 16,
     )
 
 
@@ -138,12 +145,12 @@ def _power(gain: float, widest: int) -> Power:
     return Power(multiplier, shift, gain < 0)
 
 
-def tree_terms(model: Model, ensemble: Ensemble, chip: ChipName) -> list[Term]:
+def tree_terms(model: Model, ensemble: Ensemble, options: Options) -> list[Term]:
     """Make each tree a function of its own."""
     terms = []
     for number, tree in enumerate(model.trees):
         name, width = f"tree_{number}", len(tree.leaves[0].values)
-        branches = partial(Branches, tree=tree, features=model.features, chip=chip)
+        branches = partial(Branches, tree=tree, features=model.features, options=options)
         is_ballot = model.is_classifier and width == len(model.classes)
         if width == 1:
             terms.append(

@@ -16,7 +16,6 @@ from treegen.model import INTEGER_TYPES, UNKNOWN, Feature, FeatureType, Model, R
 from treegen.model.floats import nearest
 from treegen.model.wording import number
 from treegen.passes import simplify
-from treegen.targets import ChipName
 
 
 @dataclass(frozen=True)
@@ -115,7 +114,7 @@ def _floats_tell_apart(feature: Feature) -> bool:
     return len({nearest(label) for label in labels}) == len(labels)
 
 
-def readers(model: Model, inputs: Inputs, chip: ChipName) -> list[Branches]:
+def readers(model: Model, inputs: Inputs, options: Options) -> list[Branches]:
     """Plan the functions that stand between a raw input and the trees, for the few features that need one."""
     found = []
     for index in model.used_features:
@@ -139,7 +138,7 @@ def readers(model: Model, inputs: Inputs, chip: ChipName) -> list[Branches]:
             cuts = [cut for low, high, _ in ranges for cut in (math.ceil(low) - 1, math.floor(high))]
         answers = [0, *(answer for *_, code in ranges for answer in (code, 0))]
         tree = simplify(interval_tree(index, cuts, answers, when_nan), raw)
-        found.append(Branches(signature, tree, raw, chip))
+        found.append(Branches(signature, tree, raw, options))
     return found
 
 

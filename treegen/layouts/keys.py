@@ -11,7 +11,6 @@ from treegen.passes import limit_rank, whole_span
 from treegen.targets import ChipName
 
 _UINT32_BIAS = 2**31
-_SIDE_FIELDS = {False: ((0, 1),), True: ((1, 1),)}
 
 
 @dataclass(frozen=True)
@@ -25,17 +24,39 @@ class Keys:
     count: int
     type: str
     missing: Literal["left", "right", "either", None]
-    """Where missing values go. With "either", a bit after each limit says."""
+    """Where missing values go. With "either", each split says."""
     code_width: int
 
     def limit(self, split: Threshold) -> int:
         feature = self.inputs.features[split.feature]
         return limit_rank(split, feature) - (_UINT32_BIAS if feature.type == "uint32" else 0)
 
-    def side_fields(self, split: Threshold) -> Sequence[tuple[int, int]]:
-        if self.missing != "either":
-            return ()
-        return _SIDE_FIELDS[split.missing_left and self.inputs.features[split.feature].can_be_missing]
+    @property
+    def skips_nan(self) -> bool:
+        """Whether the walker tests for NaN itself, and then takes the first child."""
+        return self.in_place and self.missing in ("left", "either")
+
+    @property
+    def sides(self) -> int:
+        return 2 if self.missing == "either" else 1
+
+    @property
+    def support(self) -> frozenset[str]:
+        if not any(self.inputs.features[index].type == "float32" for index in self.roles):
+            return frozenset()
+        return frozenset({"key"} if self.skips_nan else {"key", "key_or"})
+
+    @property
+    def code_parts(self) -> float:
+        """How much code the keys take, in units of `Prices.walker_part`."""
+        has_categories = self.first_category < self.count
+        copying = 0 if self.in_place else self.count / 3
+        return 1.2 * bool(self.support) + (self.sides - 1) / 2 + 2 * has_categories + copying
+
+    def is_flipped(self, split: Threshold) -> bool:
+        """Whether the split must say that missing values go right."""
+        can_be_missing = self.inputs.features[split.feature].can_be_missing
+        return self.missing == "either" and can_be_missing and not split.missing_left
 
 
 def choose_keys(trees: Sequence[Tree], inputs: Inputs, chip: ChipName) -> Keys:

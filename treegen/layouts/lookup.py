@@ -6,7 +6,7 @@ the features together name one cell of an array.
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from treegen.layouts.branches import Branches, interval_tree
 from treegen.layouts.costs import PRICES, Cost
-from treegen.layouts.parts import Array, Signature, UnfitLayoutError, narrowest, native_bits
-from treegen.layouts.table import as_numbers
+from treegen.layouts.options import Options
+from treegen.layouts.parts import Array, Signature, UnfitLayoutError, as_numbers, narrowest, native_bits
 from treegen.model import Feature, Leaf, Model, Rows, Split, Switch, Threshold, Tree
 from treegen.model.floats import from_rank
 from treegen.passes import limit_rank, simplify, whole_span
@@ -63,9 +63,10 @@ def as_lookup(
     signature: Signature,
     model: Model,
     answers: Callable[[Rows], NDArray[Any]],
-    chip: ChipName,
+    options: Options,
     most_cells: int,
 ) -> Lookup:
+    chip = options.chip
     splits: dict[int, set[Split]] = {index: set() for index in model.used_features}
     for tree in model.trees:
         for split in tree.splits:
@@ -87,7 +88,7 @@ def as_lookup(
             f"bin_{index}", "number", purpose, narrowest(0, MOST_CELLS - 1, native_bits(chip))
         )
         routines.append(
-            Branches(own_signature, simplify(found.tree(len(rows)), model.features), model.features, chip)
+            Branches(own_signature, simplify(found.tree(len(rows)), model.features), model.features, options)
         )
         rows = np.tile(rows, (len(found.samples), 1))
         rows[:, index] = np.repeat(found.samples, len(rows) // len(found.samples))
@@ -102,7 +103,14 @@ def as_lookup(
         chip, "cells", f"The answer in each cell, in {width}-bit fields.", _packed(numbers, width, chip)
     )
     reading = Cost(array.values.nbytes + PRICES[chip].walker_part, PRICES[chip].field_read / 2)
-    return Lookup(signature, routines, array, width, lowest, sum((r.cost for r in routines), reading))
+    return Lookup(
+        signature,
+        routines,
+        replace(array, is_opaque=True),
+        width,
+        lowest,
+        sum((r.cost for r in routines), reading),
+    )
 
 
 def _category_bins(index: int, splits: set[Split]) -> _Bins:

@@ -1,5 +1,6 @@
 """The pieces that every layout builds from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Protocol
 
@@ -8,6 +9,8 @@ from numpy.typing import NDArray
 
 from treegen.errors import InputError
 from treegen.layouts.costs import Cost
+from treegen.model import Leaf, Tree
+from treegen.model.floats import bits
 from treegen.targets import ChipName
 
 _LARGEST_AVR_OBJECT = 32_764  # bytes; avr-gcc refuses an array that a 16-bit ptrdiff_t cannot span
@@ -47,6 +50,8 @@ class Array:
     part_length: int
     columns: int = 0
     """How many values belong on one line, where that means something."""
+    is_opaque: bool = False
+    """Whether the elements are mere bits, best shown in hexadecimal."""
 
     @classmethod
     def for_chip(
@@ -91,3 +96,22 @@ def narrowest(low: int, high: int, least_bits: int = 8) -> str:
 def native_bits(chip: ChipName) -> int:
     """The narrowest arithmetic that costs the chip nothing extra."""
     return 8 if chip == "avr" else 32
+
+
+def as_numbers(signature: Signature, answers: Sequence[float]) -> tuple[list[int], int]:
+    """Return the answers as small unsigned numbers, and what must be added to get them, or their bits, back."""
+    numbers = [bits(answer) if signature.returns == "value" else int(answer) for answer in answers]
+    lowest = min(numbers) if signature.returns == "value" else 0
+    return [number - lowest for number in numbers], lowest
+
+
+def leader(leaf: Leaf) -> int:
+    return leaf.values.index(max(leaf.values))
+
+
+def vote_weight(tree: Tree) -> int:
+    """If each leaf adds the same amount to just one of several scores, return that amount; else 0."""
+    vectors = {id(leaf.values): leaf.values for leaf in tree.leaves}.values()  # equal leaves share a tuple
+    weight = max(tree.leaves[0].values)
+    is_vote = all(len(values) > 1 and max(values) == sum(values) == weight for values in vectors)
+    return int(weight) if is_vote else 0

@@ -15,11 +15,13 @@ from treegen.layouts.ensemble import Ensemble, Term, frame, tree_terms
 from treegen.layouts.inputs import Inputs
 from treegen.layouts.lookup import as_lookup
 from treegen.layouts.options import Options
+from treegen.layouts.packed import packed_ensemble, packed_tree
 from treegen.layouts.parts import Array, Routine, Signature, UnfitLayoutError
-from treegen.layouts.table import ensemble_table, tree_table
+from treegen.layouts.table import as_table
 from treegen.model import Leaf, Model, Rows, Tree
 from treegen.passes import (
     UNDECIDED,
+    Sums,
     decisive_first,
     drop_decided,
     find_shortcut,
@@ -30,6 +32,7 @@ from treegen.passes import (
 )
 
 _RULE = Signature("rule", "number")
+_TREES = Signature("trees", "nothing", "Adds the leaf that each tree reaches to the sums.", adds=True)
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,7 @@ class LoneTree:
 
     def branches(self) -> Program:
         def routine(signature: Signature, tree: Tree) -> Routine:
-            return Branches(signature, tree, self.model.features, self.options.chip)
+            return Branches(signature, tree, self.model.features, self.options)
 
         return self._program(routine, self._answer_tree and routine(self._signature, self._weighed()))
 
@@ -70,12 +73,17 @@ class LoneTree:
             self._table, self._answer_tree and self._table(self._signature, self._answer_tree)
         )
 
+    def packed(self) -> Program:
+        return self._program(
+            self._packed, self._answer_tree and self._packed(self._signature, self._answer_tree)
+        )
+
     def lookup(self, most_cells: int) -> Program:
         if not self._answer_tree:
             raise _several_outputs()
         answers = self._as_model(self._answer_tree)
         found = as_lookup(
-            self._signature, answers, lambda rows: answers.scores(rows)[:, 0], self.options.chip, most_cells
+            self._signature, answers, lambda rows: answers.scores(rows)[:, 0], self.options, most_cells
         )
         return self._program(self._table, found)
 
@@ -92,7 +100,10 @@ class LoneTree:
         return Program(cost, predict, rule=rule, rule_outputs=outputs)
 
     def _table(self, signature: Signature, tree: Tree) -> Routine:
-        return tree_table(signature, tree, self.inputs, self.options)
+        return as_table(signature, [tree], self.inputs, self.options.chip)
+
+    def _packed(self, signature: Signature, tree: Tree) -> Routine:
+        return packed_tree(signature, tree, self.inputs, self.options)
 
     def _as_model(self, tree: Tree) -> Model:
         return Model(self.model.features, (replace(tree, first_score=0),), (0.0,))
@@ -140,18 +151,18 @@ class ManyTrees:
     def __init__(self, model: Model, inputs: Inputs, options: Options, rows: Rows | None) -> None:
         self._inputs, self._options, self._rows = inputs, options, rows
         self._sums = integer_sums(model)
-        self._frame = frame(self._sums, model.link, clears_at_once=options.optimize == "size")
+        self._frame = frame(self._sums, model.link, options.optimize)
 
     def branches(self) -> Program:
         model = self._sums.model if self._rows is None else reweigh(self._sums.model, self._rows)
         model = decisive_first(model)
-        program = self._program(tree_terms(model, self._frame, self._options.chip))
+        program = self._program(tree_terms(model, self._frame, self._options))
         is_usable = self._options.layout or program.cost.flash <= PRICES[self._options.chip].most_flash
         wants_shortcut = is_usable and model.is_classifier and self._options.optimize == "speed"
         if not wants_shortcut or self._rows is None or not (tree := find_shortcut(model, self._rows)):
             return program
         shortcut = Branches(
-            Signature("predict", "class"), tree, model.features, self._options.chip, _shortcut_answer
+            Signature("predict", "class"), tree, model.features, self._options, _shortcut_answer
         )
         left = sum(leaf.weight for leaf in tree.leaves if leaf.values[0] == UNDECIDED) / tree.weights[0]
         if all(leaf.values[0] != UNDECIDED for leaf in tree.leaves):
@@ -160,33 +171,43 @@ class ManyTrees:
         return replace(program, predict=shortcut, cost=cost, defers=True)
 
     def table(self) -> Program:
-        signature = Signature(
-            "trees", "nothing", "Adds the leaf that each tree reaches to the sums.", adds=True
-        )
-        return self._program(
-            [Term(ensemble_table(signature, self._sums, self._inputs, self._options), "adds")]
-        )
+        routine = as_table(_TREES, self._sums.model.trees, self._inputs, self._options.chip)
+        return self._program([Term(routine, "adds")])
+
+    def packed(self) -> Program:
+        sums = _with_base_in_trees(self._sums)
+        routine = packed_ensemble(_TREES, sums, self._inputs, self._options)
+        return self._program([Term(routine, "adds")], tuple(map(int, sums.model.base)))
 
     def lookup(self, most_cells: int) -> Program:
-        model, chip = self._sums.model, self._options.chip
+        model, options = self._sums.model, self._options
         if model.is_classifier:
-            found = as_lookup(Signature("predict", "class"), model, self._classes, chip, most_cells)
-            return replace(self.table(), predict=found, cost=found.cost)
+            found = as_lookup(Signature("predict", "class"), model, self._classes, options, most_cells)
+            return replace(self.packed(), predict=found, cost=found.cost)
         if len(model.base) > 1:
             raise _several_outputs()
         signature = Signature("trees", "number", "What all the trees add to the sum.", self._frame.type)
         found = as_lookup(
-            signature, model, lambda rows: model.scores(rows)[:, 0] - model.base[0], chip, most_cells
+            signature, model, lambda rows: model.scores(rows)[:, 0] - model.base[0], options, most_cells
         )
         return self._program([Term(found, "amount")])
 
     def _classes(self, rows: Rows) -> NDArray[Any]:
         return self._sums.model.decide(self._sums.model.scores(rows))
 
-    def _program(self, terms: Sequence[Term]) -> Program:
+    def _program(self, terms: Sequence[Term], base: tuple[int, ...] = ()) -> Program:
         prices = PRICES[self._options.chip]
         cost = sum((term.routine.cost + prices.addition for term in terms), Cost(prices.walker_part, 0))
-        return Program(cost, None, replace(self._frame, terms=terms))
+        return Program(cost, None, replace(self._frame, terms=terms, base=base or self._frame.base))
+
+
+def _with_base_in_trees(sums: Sums) -> Sums:
+    """With many scores, a tree of one leaf is a shorter way to start each than a line of code is."""
+    model, least = sums.model, min(sums.model.base)
+    starts = [Tree((Leaf((base - least,)),), score) for score, base in enumerate(model.base) if base != least]
+    if len(starts) < 5 or any(len(tree.leaves[0].values) > 1 for tree in model.trees):
+        return sums
+    return replace(sums, model=replace(model, trees=(*model.trees, *starts), base=(least,) * len(model.base)))
 
 
 def _shortcut_answer(leaf: Leaf) -> Outcome:

@@ -1,7 +1,11 @@
-"""The table layout: trees as a stream of bits, and one small loop that walks it. docs/layouts.md has the format."""
+"""The table layout: one row of whole bytes for each split, and a loop that follows its links.
+
+A link below the number of splits leads to that split, and any other to a leaf. Equal subtrees are
+stored once, across all the trees.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -9,26 +13,17 @@ import numpy as np
 from treegen.layouts.costs import PRICES, Cost
 from treegen.layouts.inputs import Inputs
 from treegen.layouts.keys import Keys, choose_keys
-from treegen.layouts.leaves import Addends, addends
-from treegen.layouts.options import Options
-from treegen.layouts.packing import Directory, Stream, Tags, choose_encoding, write_stream
-from treegen.layouts.parts import Array, Signature, narrowest, native_bits
-from treegen.layouts.ranges import Range
-from treegen.layouts.records import LeafCode, Records
-from treegen.model import Tree
-from treegen.model.floats import bits
-from treegen.passes import Sums
-
-_LONGEST_SCAN = {"speed": 1, "size": 32}  # nodes that the walker counts its way past, at most
-_SMALL_TREE = 200  # nodes; jumps in a tree this small cost more bytes than they are worth
-
-
-@dataclass(frozen=True)
-class Types:
-    position: str
-    value: str
-    count: str
-    """Holds a tag, a role, a width, or a number of subtrees."""
+from treegen.layouts.parts import (
+    Array,
+    Signature,
+    UnfitLayoutError,
+    leader,
+    narrowest,
+    native_bits,
+    vote_weight,
+)
+from treegen.model import Leaf, Split, Switch, Tree
+from treegen.targets import ChipName
 
 
 @dataclass(frozen=True)
@@ -36,143 +31,117 @@ class Table:
     kind: ClassVar[str] = "table"
 
     signature: Signature
-    array: Array
     keys: Keys
-    types: Types
-    tags: Tags
-    directory: Directory | None
-    split: Range | None
-    """Like `jump` and `leaf`, the first range of its kind, if any record is of that kind."""
-    jump: Range | None
-    leaf: Range
-    first_leaf_tag: int
-    lowest_limit: int
-    start: int
-    end: int
-    length_width: int
-    widest: int
-    """The most bits in any field."""
-    addends: Addends | None
-    """For an ensemble, what its leaves do. A lone tree's leaf is the answer, less `lowest_answer`."""
-    lowest_answer: int
+    split_count: int
+    index_type: str
+    nodes: Array | None
+    """Three numbers a split, and then the links of the splits on categories. None if there is no split."""
+    limits: Array | None
+    roots: Array | None
+    """For an ensemble, each tree's first link."""
+    firsts: Array | None
+    """Each tree's first score, unless all are 0."""
+    values: Array | None
+    """What each leaf answers or adds. None where the leaf's own number does."""
+    form: Literal["answer", "vote", "amounts"]
+    width: int
+    """The number of values in a leaf."""
+    root: int
     cost: Cost
 
     @property
     def arrays(self) -> tuple[Array, ...]:
-        return (self.array,)
+        return tuple(filter(None, (self.nodes, self.limits, self.roots, self.firsts, self.values)))
+
+    @property
+    def row_type(self) -> str:
+        return narrowest(0, 3 * self.split_count, np.dtype(self.index_type).itemsize * 8)
 
     @property
     def support(self) -> frozenset[str]:
-        needs = {
-            "field": True,
-            "key": any(self.keys.inputs.features[index].type == "float32" for index in self.keys.roles),
-            "from_bits": self.signature.returns == "value",
-            "length": self.keys.first_category < self.keys.count
-            or (self.addends and self.addends.are_vectors),
-            "share": self.addends and self.addends.share_bits,
-            "class_at": self.signature.returns == "class",
-        }
-        return frozenset(name for name, is_needed in needs.items() if is_needed)
+        return self.keys.support | ({"class_at"} if self.signature.returns == "class" else set())
 
 
-def as_numbers(signature: Signature, answers: Sequence[float]) -> tuple[list[int], int]:
-    """Return the answers as small unsigned numbers, and what must be added to get them, or their bits, back."""
-    numbers = [bits(answer) if signature.returns == "value" else int(answer) for answer in answers]
-    lowest = min(numbers) if signature.returns == "value" else 0
-    return [number - lowest for number in numbers], lowest
+def as_table(signature: Signature, trees: Sequence[Tree], inputs: Inputs, chip: ChipName) -> Table:
+    """With a signature that adds, the trees are an ensemble; otherwise one tree's leaves are the answers."""
+    keys, width = choose_keys(trees, inputs, chip), len(trees[0].leaves[0].values)
+    if any(len(tree.leaves[0].values) != width for tree in trees):
+        raise UnfitLayoutError('A table needs leaves of one length. Use layout "packed" or "branches".')
+    form: Literal["answer", "vote", "amounts"] = "answer"
+    if signature.adds:
+        form = "vote" if all(vote_weight(tree) == 1 for tree in trees) else "amounts"
+    is_own_number = form == "vote" or (form == "answer" and signature.returns != "value")
+    splits, leaves, roots = _numbered(trees, form if is_own_number else None)
 
+    def array(name: str, purpose: str, values: Sequence[float], columns: int = 0, type: str = "") -> Array:
+        if not type and max(values) >= 2**32:
+            raise UnfitLayoutError(
+                'These leaves are too wide for a table. Use layout "packed" or "branches".'
+            )
+        typed = np.array(values, dtype=type or narrowest(int(min(values)), int(max(values))))
+        return Array.for_chip(chip, f"{signature.name}_{name}", purpose, typed, columns)
 
-def tree_table(signature: Signature, tree: Tree, inputs: Inputs, options: Options) -> Table:
-    numbers, lowest = as_numbers(signature, [leaf.values[0] for leaf in tree.leaves])
-    table = _table(signature, [tree], [list(map(LeafCode, numbers))], None, inputs, options)
-    return replace(table, lowest_answer=lowest)
+    def link(number: int) -> int:
+        return number if number >= 0 else len(splits) + ~number
 
-
-def ensemble_table(signature: Signature, sums: Sums, inputs: Inputs, options: Options) -> Table:
-    added = addends(sums)
-    return _table(signature, added.trees, added.leaves, added, inputs, options)
-
-
-def _table(
-    signature: Signature,
-    trees: Sequence[Tree],
-    leaves: Sequence[Sequence[LeafCode]],
-    added: Addends | None,
-    inputs: Inputs,
-    options: Options,
-) -> Table:
-    records = Records(choose_keys(trees, inputs, options.chip))
-    are_small = options.optimize == "size" and all(len(tree.nodes) <= _SMALL_TREE for tree in trees)
-    longest_scan = _SMALL_TREE if are_small else _LONGEST_SCAN[options.optimize]
-    for tree, codes in zip(trees, leaves, strict=True):
-        records.add_tree(tree, codes, longest_scan)
-    encoding = choose_encoding(records, directory_price=round(8 * 2 * PRICES[options.chip].walker_part))
-    stream = write_stream(records, encoding, added and added.headers)
-
-    ranges = stream.encoding.ranges
-    first_leaf_tag = next(tag for tag, own in enumerate(ranges) if own.role == records.leaf_role)
-    table = Table(
-        signature,
-        _array(signature, stream, options),
-        records.keys,
-        _types(records, stream, trees, options),
-        stream.encoding.tags,
-        stream.encoding.directory,
-        split=ranges[0] if records.keys.first_category else None,
-        jump=ranges[first_leaf_tag - 1] if records.jumps else None,
-        leaf=ranges[first_leaf_tag],
-        first_leaf_tag=first_leaf_tag,
-        lowest_limit=stream.encoding.lowest_limit,
-        start=stream.start,
-        end=len(stream.bits),
-        length_width=stream.length_width,
-        widest=stream.widest,
-        addends=added,
-        lowest_answer=0,
-        cost=Cost(0, 0),
-    )
-    return replace(table, cost=_cost(table, trees, longest_scan, options))
-
-
-def _array(signature: Signature, stream: Stream, options: Options) -> Array:
-    """Bytes are padded to a whole AVR instruction word. Words get one more, since a field is read from two."""
-    unit: Literal["uint8", "uint32"] = "uint8" if options.chip == "avr" else "uint32"
-    length = (len(stream.bits) // 16 + 1) * 2 if unit == "uint8" else (len(stream.bits) // 32 + 2) * 4
-    packed = np.packbits(stream.bits, bitorder="little")
-    values = np.pad(packed, (0, length - len(packed))).view(np.dtype(unit).newbyteorder("<"))
-    purpose = f"The records that {signature.name} walks, as fields of bits, lowest bit first."
-    return Array.for_chip(options.chip, f"{signature.name}_records", purpose, values)
-
-
-def _types(records: Records, stream: Stream, trees: Sequence[Tree], options: Options) -> Types:
-    least, encoding = native_bits(options.chip), stream.encoding
-    largest = max(own.base + (2**own.width - 1 << own.shift) for own in encoding.ranges)
-    largest = min(max(largest, 2**stream.widest - 1), 2**32 - 1)
-    most_passed = max(_most_passed(tree) for tree in trees)
-    return Types(
-        position=narrowest(0, len(stream.bits) + 64, max(least, 16)),
-        value=narrowest(0, largest, least),
-        count=narrowest(0, max(most_passed, len(encoding.ranges), records.leaf_role), least),
-    )
-
-
-def _most_passed(tree: Tree) -> int:
-    """Bound the number of subtrees that the walker can have yet to pass."""
-    return int(np.cumsum([node.arity - 1 for node in tree.nodes]).max()) + 1
-
-
-def _cost(table: Table, trees: Sequence[Tree], longest_scan: int, options: Options) -> Cost:
-    prices, keys, added = PRICES[options.chip], table.keys, table.addends
-    parts = [
-        2 * bool(table.directory),
-        bool(table.tags.second_group),
-        bool(table.jump),
-        "key" in table.support,
-        keys.missing == "either",
-        3 * (keys.first_category < keys.count),
-        0 if keys.in_place else keys.count / 3,
-        *([1, 3 * added.are_vectors, 2 * bool(added.share_bits)] if added else []),
+    rows, limits, routes = [], [], list[int]()
+    for split, children in splits:
+        role = keys.roles[split.feature]
+        if isinstance(split, Switch):
+            rows += role * keys.sides, len(split.routes) - 1, 0
+            limits.append(len(routes))
+            routes += (link(children[route]) for route in split.routes)
+        else:
+            rows += role * keys.sides + keys.is_flipped(split), *map(link, children)
+            limits.append(keys.limit(split))
+    firsts, values = [tree.first_score for tree in trees], [value for leaf in leaves for value in leaf]
+    value_type = "float32" if signature.returns == "value" else ""
+    arrays = [
+        array("nodes", "Each split's key and its left and right links.", rows + routes, 12)
+        if splits
+        else None,
+        array("limits", "The largest key that each split sends left.", limits) if splits else None,
+        array("roots", "The first link of each tree.", list(map(link, roots))) if signature.adds else None,
+        array("firsts", "The first score that each tree adds to.", firsts)
+        if signature.adds and any(firsts)
+        else None,
+        array("values", "The values of each leaf.", values, width * (width > 1), value_type)
+        if values
+        else None,
     ]
-    flash = table.array.values.nbytes + prices.walker + sum(parts) * prices.walker_part
-    scanned = sum(2 * tree.mean_depth + min(len(tree.nodes), longest_scan) / 2 for tree in trees)
-    return Cost(flash, scanned * prices.field_read * (4 if table.directory else 2))
+    index_type = narrowest(0, max([*rows, *routes, *map(link, roots), len(trees)]), native_bits(chip))
+    cost = _cost([own for own in arrays if own], keys, trees, chip)
+    nodes, limit_array, root_array, first_array, value_array = arrays
+    return Table(
+        signature, keys, len(splits), index_type, nodes, limit_array, root_array, first_array, value_array,
+        form, width, link(roots[0]), cost,
+    )  # fmt: skip
+
+
+def _numbered(
+    trees: Sequence[Tree], own_number: Literal["answer", "vote", "amounts"] | None
+) -> tuple[list[tuple[Split, tuple[int, ...]]], list[tuple[float, ...]], list[int]]:
+    """List the distinct splits and leaves, and the roots. Split n is named n, and leaf n is named ~n."""
+    splits: dict[tuple[Split, tuple[int, ...]], int] = {}
+    leaves: dict[tuple[float, ...], int] = {}
+    roots = []
+    for tree in trees:
+        built: list[int] = []
+        for node in reversed(tree.nodes):
+            if not isinstance(node, Leaf):
+                children = tuple(built.pop() for _ in range(node.arity))
+                built.append(splits.setdefault((node, children), len(splits)))
+            elif own_number:
+                built.append(~(leader(node) if own_number == "vote" else int(node.values[0])))
+            else:
+                built.append(~leaves.setdefault(node.values, len(leaves)))
+        roots += built
+    return list(splits), list(leaves), roots
+
+
+def _cost(arrays: Sequence[Array], keys: Keys, trees: Sequence[Tree], chip: ChipName) -> Cost:
+    prices = PRICES[chip]
+    parts = len(arrays) + keys.code_parts
+    steps = sum(tree.mean_depth + len(tree.leaves[0].values) / 2 for tree in trees)
+    per_step = prices.field_read * (1 if "key" in keys.support else 0.6)
+    return Cost(sum(own.values.nbytes for own in arrays) + parts * prices.walker_part, steps * per_step)

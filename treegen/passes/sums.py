@@ -42,6 +42,8 @@ def integer_sums(model: Model) -> Sums:
         base[scores] += least
         trees.append(simplify(relabel(tree, _shared_rows(whole - least)), model.features))
 
+    if model.link == "softmax":  # only the differences matter
+        base -= base.min()
     adding = tuple(tree for tree in trees if len(tree.nodes) > 1 or any(tree.leaves[0].values))
     summed = replace(
         model,

@@ -7,10 +7,11 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
-from treegen.layouts.ranges import Range, Refinement
-from treegen.layouts.records import Field, Records
+from treegen.layouts.packed.ranges import Range, Refinement
+from treegen.layouts.packed.records import Field, Records
 
 _FLOAT_OCTAVE = 23  # bits
+_SHIFT_CODE_BITS = 64
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,10 @@ class Tags:
     second_group: int = 0
     """The first tag of the second group; 0 where there is only one."""
     second_width: int = 0
+
+    @property
+    def widest(self) -> int:
+        return max(self.width, self.second_width) + bool(self.second_group)
 
     def fields(self, tags: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         if not self.second_group:
@@ -120,8 +125,13 @@ def _ranged_encodings(
         ]
         bits, tags, split_count, leaf_count = min(found, key=lambda choice: choice[0])
         ranges = of_splits.ranges(split_count) + _jump_ranges(records) + of_leaves.ranges(leaf_count)
-        directory = _directory(ranges, grain, records)
-        yield bits + len(ranges) * (directory.entry - entry), Encoding(tags, ranges, lowest, directory)
+        unshifted = [replace(own, width=own.width + own.shift, shift=0) for own in ranges]
+        for choice, more in ((ranges, _SHIFT_CODE_BITS), (unshifted, sum(r.count * r.shift for r in ranges))):
+            directory = _directory(choice, grain, records)
+            yield (
+                bits + more + len(choice) * (directory.entry - entry),
+                Encoding(tags, choice, lowest, directory),
+            )
 
 
 def _range_counts(
@@ -154,7 +164,7 @@ def _tag_choices(records: Records, leaf_total: int, splits: int, leaves: int) ->
             (boundary - 1).bit_length(), boundary, (splits + jumps + leaves - boundary - 1).bit_length()
         )
         in_second = leaf_total + (len(records.jumps) if boundary == splits else 0)
-        code = 160  # bits, for telling the groups apart
+        code = 130  # bits, for telling the groups apart
         yield total + (total - in_second) * tags.width + in_second * tags.second_width + code, tags
 
 
@@ -189,7 +199,7 @@ def write_stream(records: Records, encoding: Encoding, headers: Sequence[Sequenc
     """With `headers`, each tree starts with its length and then with those fields."""
     roles, values = np.array(records.roles), np.array(records.values, dtype=np.int64)
     values -= encoding.lowest_limit * (roles < records.keys.first_category)
-    _, first, base, width, shift = np.array([list(vars(own).values()) for own in encoding.ranges]).T
+    _, first, base, width, shift, _ = np.array([list(vars(own).values()) for own in encoding.ranges]).T
     starts = np.array([own.role for own in encoding.ranges]) << 33 | first
     tags = np.searchsorted(starts, roles << 33 | values, side="right") - 1
     tag_values, tag_widths = encoding.tags.fields(tags)
@@ -220,7 +230,13 @@ def write_stream(records: Records, encoding: Encoding, headers: Sequence[Sequenc
         zip(*columns, records.trailers, strict=True)
     ):
         fields += *opening.get(place, ()), (tag, tag_width), (offset, bits), *trailer
-    return Stream(encoding, _bits_of(fields), start, length_width, max(bits for _, bits in fields))
+    return Stream(
+        encoding,
+        _bits_of(fields),
+        start,
+        length_width,
+        max(bits for _, bits in [*fields, (0, encoding.tags.widest)]),
+    )
 
 
 def _with_jump_width(encoding: Encoding, records: Records, width: int) -> Encoding:

@@ -45,24 +45,30 @@ class Records:
     def add_tree(self, tree: Tree, leaves: Sequence[LeafCode], longest_scan: int) -> None:
         """Append a tree, with a jump over each subtree of more than `longest_scan` nodes that may be passed."""
         self.tree_starts.append(len(self.roles))
-        jumped = {
-            child for children in tree.children for child in children[:-1] if tree.sizes[child] > longest_scan
-        }
-        landings: dict[int, list[int]] = {}
-        codes = iter(leaves)
-        for position, node in enumerate(tree.nodes):
-            for jump in landings.pop(position, ()):
-                self.jumps[jump] = len(self.roles)
-            if position in jumped:
-                landings.setdefault(position + tree.sizes[position], []).append(len(self.roles))
+        codes = dict(
+            zip((place for place, children in enumerate(tree.children) if not children), leaves, strict=True)
+        )
+        pending = [(0, False)]
+        open_jumps: list[tuple[int, int]] = []  # each lands once `pending` is back to this length
+        while pending:
+            while open_jumps and open_jumps[-1][1] == len(pending):
+                self.jumps[open_jumps.pop()[0]] = len(self.roles)
+            position, may_be_passed = pending.pop()
+            node, children = tree.nodes[position], tree.children[position]
+            if may_be_passed and tree.sizes[position] > longest_scan:
+                open_jumps.append((len(self.roles), len(pending)))
                 self._add(self.jump_role, 0)
             if isinstance(node, Leaf):
-                code = next(codes)
-                self._add(self.leaf_role, code.value, code.fields)
+                self._add(self.leaf_role, codes[position].value, codes[position].fields)
             elif isinstance(node, Threshold):
-                self._add(self.keys.roles[node.feature], self.keys.limit(node), self.keys.side_fields(node))
+                # Missing values go the likelier way, so their child comes first and shortens most walks.
+                is_flipped = self.keys.is_flipped(node)
+                children = children[::-1] if is_flipped else children
+                flip = [(is_flipped, 1)] if self.keys.missing == "either" else []
+                self._add(self.keys.roles[node.feature], self.keys.limit(node), flip)
             else:
                 self._add(self.keys.roles[node.feature], node.arity - 1, self._routes(node))
+            pending += ((child, child != children[-1]) for child in reversed(children))
 
     def _add(self, role: int, value: int, trailer: Sequence[Field] = ()) -> None:
         self.roles.append(role)

@@ -1,15 +1,17 @@
-"""How an ensemble's leaves are stored in a table."""
+"""How an ensemble's leaves are stored in the packed layout."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from treegen.layouts.parts import UnfitLayoutError
-from treegen.layouts.records import Field, LeafCode
+from treegen.layouts.packed.records import Field, LeafCode
+from treegen.layouts.parts import UnfitLayoutError, leader, vote_weight
 from treegen.model import Leaf, Tree
 from treegen.passes import Sums, merge_equal, relabel
 
 _LARGEST_COUNT = 2**30  # the chip's long division doubles a remainder in 32 bits
+_WEIGHING_CODE_BITS = 160
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class Addends:
 
 
 def addends(sums: Sums) -> Addends:
-    trees = sums.model.trees
+    trees: Sequence[Tree] = sums.model.trees
     width = max(len(tree.leaves[0].values) for tree in trees)
     weights = [vote_weight(tree) for tree in trees]
     if all(0 < weight < 2**32 for weight in weights):
@@ -58,27 +60,16 @@ def addends(sums: Sums) -> Addends:
             leaves = [[_vector(parts, score_width) for parts in own] for own in counts]
             return Addends("vector", trees, leaves, [1] * len(trees), score_width, share_bits)
 
-    trees, weights = map(
-        list, zip(*(part for t in trees for part in _narrowed(t, 32 - score_width)), strict=True)
-    )
+    weighed = [part for tree in trees for part in _narrowed(tree, 32 - score_width)]
+    if len(weighed) == len(trees):
+        weighed = _with_common_factors(trees)
+    trees, weights = [tree for tree, _ in weighed], [weight for _, weight in weighed]
     if width == 1:
         return Addends(
             "amount", trees, [[LeafCode(int(n.values[0])) for n in t.leaves] for t in trees], weights
         )
     leaves = [[_vector(leaf.values, score_width) for leaf in tree.leaves] for tree in trees]
     return Addends("vector", trees, leaves, weights, score_width)
-
-
-def leader(leaf: Leaf) -> int:
-    return leaf.values.index(max(leaf.values))
-
-
-def vote_weight(tree: Tree) -> int:
-    """If each leaf adds the same amount to just one of several scores, return that amount; else 0."""
-    vectors = {id(leaf.values): leaf.values for leaf in tree.leaves}.values()  # equal leaves share a tuple
-    weight = max(tree.leaves[0].values)
-    is_vote = all(len(values) > 1 and max(values) == sum(values) == weight for values in vectors)
-    return int(weight) if is_vote else 0
 
 
 def _counts(leaf: Leaf, share_bits: int) -> list[int]:
@@ -110,8 +101,20 @@ def _narrowed(tree: Tree, most_bits: int) -> Iterator[tuple[Tree, int]]:
         return
     if excess > min(most_bits, 31):
         raise UnfitLayoutError(
-            'This model\'s leaves span too many magnitudes for a table. Use layout "branches".'
+            'This model\'s leaves span too many magnitudes to be packed. Use layout "branches".'
         )
     for digit, weight in ((0, 2**excess), (1, 1)):
         digits = (tuple(divmod(value, 2**excess)[digit] for value in leaf.values) for leaf in tree.leaves)
         yield merge_equal(relabel(tree, digits)), weight
+
+
+def _with_common_factors(trees: Sequence[Tree]) -> list[tuple[Tree, int]]:
+    """Make what divides all of a tree's leaves its weight, if that saves more bits than the weights take."""
+    factors = [math.gcd(*(int(v) for leaf in tree.leaves for v in leaf.values if v)) or 1 for tree in trees]
+    saved = sum(len(tree.leaves) * math.log2(factor) for tree, factor in zip(trees, factors, strict=True))
+    if saved <= len(trees) * max(factors).bit_length() + _WEIGHING_CODE_BITS:
+        return [(tree, 1) for tree in trees]
+    return [
+        (relabel(tree, (tuple(value // factor for value in leaf.values) for leaf in tree.leaves)), factor)
+        for tree, factor in zip(trees, factors, strict=True)
+    ]

@@ -25,6 +25,8 @@ class Range:
     base: int
     width: int
     shift: int
+    count: int = 0
+    """Of the records that use it."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class _Cluster:
         first = int(self.values[0])
         base = first >> grain << grain
         width, shift = _fit(self.values[-1:] - base, np.bitwise_or.reduce(self.values - base, keepdims=True))
-        return Range(self.role, first, base, int(width[0]), int(shift[0]))
+        return Range(self.role, first, base, int(width[0]), int(shift[0]), int(self.counts.sum()))
 
     def best_cut(self, grain: int) -> tuple[int, int]:
         """Return the bits that the best cut in two saves, and where it falls."""

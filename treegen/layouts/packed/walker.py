@@ -1,0 +1,192 @@
+"""What the packed layout's walker must know, and the array that it reads."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from treegen.layouts.costs import PRICES, Cost
+from treegen.layouts.inputs import Inputs
+from treegen.layouts.keys import Keys, choose_keys
+from treegen.layouts.options import Options
+from treegen.layouts.packed.leaves import Addends, addends
+from treegen.layouts.packed.packing import Directory, Stream, Tags, choose_encoding, write_stream
+from treegen.layouts.packed.ranges import Range
+from treegen.layouts.packed.records import LeafCode, Records
+from treegen.layouts.parts import Array, Signature, as_numbers, narrowest, native_bits
+from treegen.model import Tree
+from treegen.passes import Sums
+
+_LONGEST_SCAN = {"speed": 1, "size": 48}  # nodes that the walker counts its way past, at most
+# Nodes. In a model this small, or of trees this small, jumps cost more bytes than they are worth.
+_SMALL_MODEL, _SMALL_TREE = 260, 100
+
+
+@dataclass(frozen=True)
+class Types:
+    position: str
+    value: str
+    count: str
+    """Holds a tag, a role, or a number of subtrees."""
+    width: str
+    range: str
+
+
+@dataclass(frozen=True)
+class Packed:
+    kind: ClassVar[str] = "packed"
+
+    signature: Signature
+    array: Array
+    keys: Keys
+    types: Types
+    tags: Tags
+    directory: Directory | None
+    split: Range | None
+    """Like `jump` and `leaf`, the first range of its kind, if any record is of that kind."""
+    jump: Range | None
+    leaf: Range
+    first_leaf_tag: int
+    lowest_limit: int
+    start: int
+    end: int
+    length_width: int
+    widest: int
+    """The most bits in any field."""
+    addends: Addends | None
+    """For an ensemble, what its leaves do. A lone tree's leaf is the answer, less `lowest_answer`."""
+    lowest_answer: int
+    cost: Cost
+
+    @property
+    def arrays(self) -> tuple[Array, ...]:
+        return (self.array,)
+
+    @property
+    def reads_whole_entries(self) -> bool:
+        """Whether one read fetches a range's base along with the rest of its entry."""
+        return (
+            self.directory is not None
+            and self.directory.entry < 32
+            and self.types.range == "uint32" == self.types.value
+        )
+
+    @property
+    def has_trailers(self) -> bool:
+        """Whether passing over some records takes their value, which says how much follows them."""
+        return self.keys.first_category < self.keys.count or bool(self.addends and self.addends.are_vectors)
+
+    @property
+    def reads_from_role(self) -> int | None:
+        """The first role whose value is needed even to pass over it."""
+        return self.keys.first_category if self.has_trailers else self.keys.count if self.jump else None
+
+    @property
+    def support(self) -> frozenset[str]:
+        needs = {
+            "from_bits": self.signature.returns == "value",
+            "length": self.has_trailers,
+            "share": self.addends and self.addends.share_bits,
+            "class_at": self.signature.returns == "class",
+        }
+        return self.keys.support.union(name for name, is_needed in needs.items() if is_needed)
+
+
+def packed_tree(signature: Signature, tree: Tree, inputs: Inputs, options: Options) -> Packed:
+    numbers, lowest = as_numbers(signature, [leaf.values[0] for leaf in tree.leaves])
+    packed = _packed(signature, [tree], [list(map(LeafCode, numbers))], None, inputs, options)
+    return replace(packed, lowest_answer=lowest)
+
+
+def packed_ensemble(signature: Signature, sums: Sums, inputs: Inputs, options: Options) -> Packed:
+    added = addends(sums)
+    return _packed(signature, added.trees, added.leaves, added, inputs, options)
+
+
+def _packed(
+    signature: Signature,
+    trees: Sequence[Tree],
+    leaves: Sequence[Sequence[LeafCode]],
+    added: Addends | None,
+    inputs: Inputs,
+    options: Options,
+) -> Packed:
+    records = Records(choose_keys(trees, inputs, options.chip))
+    largest, total = max(len(tree.nodes) for tree in trees), sum(len(tree.nodes) for tree in trees)
+    is_small = options.optimize == "size" and (largest <= _SMALL_TREE or total <= _SMALL_MODEL)
+    longest_scan = largest if is_small else _LONGEST_SCAN[options.optimize]
+    for tree, codes in zip(trees, leaves, strict=True):
+        records.add_tree(tree, codes, longest_scan)
+    encoding = choose_encoding(records, directory_price=round(8 * 2 * PRICES[options.chip].walker_part))
+    stream = write_stream(records, encoding, added and added.headers)
+
+    ranges = stream.encoding.ranges
+    first_leaf_tag = next(tag for tag, own in enumerate(ranges) if own.role == records.leaf_role)
+    packed = Packed(
+        signature,
+        _array(signature, stream, options),
+        records.keys,
+        _types(records, stream, trees, options),
+        stream.encoding.tags,
+        stream.encoding.directory,
+        split=ranges[0] if records.keys.first_category else None,
+        jump=ranges[first_leaf_tag - 1] if records.jumps else None,
+        leaf=ranges[first_leaf_tag],
+        first_leaf_tag=first_leaf_tag,
+        lowest_limit=stream.encoding.lowest_limit,
+        start=stream.start,
+        end=len(stream.bits),
+        length_width=stream.length_width,
+        widest=stream.widest,
+        addends=added,
+        lowest_answer=0,
+        cost=Cost(0, 0),
+    )
+    return replace(packed, cost=_cost(packed, trees, longest_scan, options))
+
+
+def _array(signature: Signature, stream: Stream, options: Options) -> Array:
+    """Bytes are padded to a whole AVR instruction word. Words get one more, since a field is read from two."""
+    unit: Literal["uint8", "uint32"] = "uint8" if options.chip == "avr" else "uint32"
+    last = len(stream.bits) + (stream.encoding.tags.widest if stream.encoding.tags.second_group else 0)
+    length = (last // 16 + 1) * 2 if unit == "uint8" else (last // 32 + 2) * 4
+    packed = np.packbits(stream.bits, bitorder="little")
+    values = np.pad(packed, (0, length - len(packed))).view(np.dtype(unit).newbyteorder("<"))
+    purpose = f"The records that {signature.name} walks, as fields of bits, lowest bit first."
+    return replace(Array.for_chip(options.chip, f"{signature.name}_records", purpose, values), is_opaque=True)
+
+
+def _types(records: Records, stream: Stream, trees: Sequence[Tree], options: Options) -> Types:
+    least, encoding = native_bits(options.chip), stream.encoding
+    largest = max(own.base + (2**own.width - 1 << own.shift) for own in encoding.ranges)
+    largest = min(max(largest, 2**stream.widest - 1), 2**32 - 1)
+    most_passed = max(_most_passed(tree) for tree in trees)
+    return Types(
+        position=narrowest(0, len(stream.bits) + 64, max(least, 16)),
+        value=narrowest(0, largest, least),
+        count=narrowest(
+            0, max(most_passed, 2**encoding.tags.widest - 1, len(encoding.ranges), records.leaf_role), least
+        ),
+        width=narrowest(0, 32, least),
+        range=narrowest(0, 2**encoding.directory.head - 1 if encoding.directory else 0, least),
+    )
+
+
+def _most_passed(tree: Tree) -> int:
+    """Bound the number of subtrees that the walker can have yet to pass."""
+    return max(tree.depths) * max(1, max(node.arity for node in tree.nodes) - 1) + 1
+
+
+def _cost(packed: Packed, trees: Sequence[Tree], longest_scan: int, options: Options) -> Cost:
+    prices, keys, added = PRICES[options.chip], packed.keys, packed.addends
+    parts = [
+        2 * bool(packed.directory),
+        bool(packed.tags.second_group),
+        bool(packed.jump),
+        keys.code_parts,
+        *([1, 3 * added.are_vectors, 2 * bool(added.share_bits)] if added else []),
+    ]
+    flash = packed.array.values.nbytes + prices.walker + sum(parts) * prices.walker_part
+    scanned = sum(2 * tree.mean_depth + min(len(tree.nodes), longest_scan) / 2 for tree in trees)
+    return Cost(flash, scanned * prices.field_read * (4 if packed.directory else 2))
