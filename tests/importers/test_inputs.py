@@ -57,6 +57,12 @@ def test_codes_in_place_of_labels_are_refused():
         convert(case.estimator, case.data.assign(mode=case.data["mode"].cat.codes))
 
 
+def test_labels_in_place_of_codes_are_refused():
+    case = source("lightgbm-codes")
+    with pytest.raises(InputError, match="values such as 'high'"):
+        convert(case.estimator, case.data.assign(gear="high"))
+
+
 @pytest.mark.parametrize(
     ("dtype", "kind"),
     [("int8", "int8"), ("uint32", "uint32"), ("bool", "uint8"), ("int64", "float32"), ("Int16", "float32")],

@@ -4,6 +4,7 @@ import lightgbm
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy import sparse
 
 from tests.support.agreement import assert_agrees
 from tests.support.sources import NUMBERS, cycles, fit, grade, lgbm, readings, source, state, wear, worn
@@ -61,6 +62,13 @@ def test_tiny_magnitudes_go_the_way_of_zero(zero_as_missing):
     rows = np.concatenate([-tiny, tiny])[:, None]
     assert len(set(estimator.predict(rows))) == 3
     assert_allclose(convert(estimator).predict(rows), estimator.predict(rows))
+
+
+def test_a_sparse_matrix_keeps_its_tiny_magnitudes():
+    values = sparse.csr_matrix(np.resize([-1.0, 0.0, 1.0], (90, 1)))
+    estimator = lgbm("Regressor").fit(values, np.resize([1, 9, 4], 90))
+    rows = sparse.csr_matrix(np.float32([[-1e-35], [-1e-36], [1e-35]]))
+    assert_allclose(assert_agrees(estimator, values).predict(rows), estimator.predict(rows))
 
 
 def test_trees_that_differ_about_zero_are_refused():

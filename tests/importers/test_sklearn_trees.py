@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
@@ -131,6 +132,11 @@ def test_an_isolation_forest_gives_its_labels_and_scores(options):
     model = assert_agrees(estimator, frame)
     assert model.classes == (-1, 1)
     assert_allclose(model.outputs(model.scores(model.encode(frame)))[:, 0], estimator.score_samples(frame))
+
+
+def test_an_isolation_forest_sends_a_sparse_matrixs_nan_right():
+    matrix = sparse.csr_matrix(readings(gaps=True).to_numpy())
+    assert_agrees(small("IsolationForest", max_samples=40).fit(matrix), matrix)
 
 
 def test_an_id3_classifier_gives_its_own_model():

@@ -10,6 +10,7 @@ from scipy import sparse
 from tests.support.agreement import assert_agrees
 from tests.support.sources import both, cycles, fit, grade, readings, source, wear, worn, xgb
 from treegen import InputError, convert
+from treegen.importers.xgboost import _stored_dtype
 
 
 @pytest.mark.parametrize(
@@ -103,12 +104,26 @@ def test_codes_round_down_and_unlisted_ones_differ_from_missing():
     assert_allclose(assert_agrees(estimator, codes).predict(strange), estimator.predict(strange), atol=1e-6)
 
 
+def test_data_with_too_few_categories_cannot_name_a_models_codes():
+    frame = pd.DataFrame({"mode": np.arange(100) % 5})
+    estimator = xgb("Regressor", feature_types=["c"], enable_categorical=True)
+    estimator.fit(frame.to_numpy(), frame["mode"] % 2 - 3 * (frame["mode"] == 4))
+    with pytest.raises(InputError, match="knows more categories"):
+        convert(estimator, pd.DataFrame({"mode": pd.Categorical(["eco"])}))
+
+
 def test_non_ascii_categories_come_from_the_data():
     frame = readings(categories="category")
     target = wear(frame)
     frame["mode"] = frame["mode"].cat.rename_categories({"off": "éteint"})
     estimator = xgb("Regressor", enable_categorical=True).fit(frame, target)
     assert "éteint" in assert_agrees(estimator, frame).features[3].categories
+
+
+def test_labels_that_xgboost_cut_to_the_same_bytes_are_refused():
+    cut = {"offsets": [0, 1, 2, 3, 4], "values": list("高高".encode()[:4])}
+    with pytest.raises(InputError, match="garbled the non-ASCII categories of 'mode'"):
+        _stored_dtype(cut, pd.CategoricalDtype(["高", "髙", "低", "中"]), "mode")
 
 
 def test_a_sentinel_is_missing_and_so_is_nan():

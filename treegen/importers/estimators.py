@@ -52,6 +52,9 @@ def read(estimator: Any, given: Any) -> Draft:
     if kind := known_class(estimator, xgboost.WRAPPERS | lightgbm.WRAPPERS):
         require_fitted(estimator)
         return (xgboost.read_wrapper if kind in xgboost.WRAPPERS else lightgbm.read_wrapper)(estimator, given)
+    if known_class(estimator, {"IsolationForest"}):
+        require_fitted(estimator)
+        return sklearn_trees.read_isolation_forest(estimator, given)
     if kind := known_class(estimator, {"MultiOutputRegressor", *_READERS}):
         require_fitted(estimator)
         return _READERS[kind](estimator) if kind in _READERS else _read_outputs(estimator, given)

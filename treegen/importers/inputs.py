@@ -43,17 +43,17 @@ class Input:
             return 1 + 2 * max((abs(int(label or 0)) for label in labels), default=0)
         return max(map(str, labels)) + "?"
 
-    def column(self, values: Any, length: int) -> "pd.Series[Any]":
+    def column(self, values: Any, length: int) -> Any:
         """Give values the source's dtype, and fill up to `length` rows with an ordinary one."""
         is_categorical = isinstance(self.dtype, pd.CategoricalDtype)
         cells = np.full(length, self.ordinary, dtype=object if is_categorical else self.dtype)
         cells[: len(values)] = values
         if not is_categorical:
-            return pd.Series(cells, dtype=self.dtype)
+            # Left to infer a dtype, pandas would turn a None among text into NaN.
+            return pd.Series(cells, dtype=object) if cells.dtype == object else cells
         known = self.dtype.categories
         new = [label for label in pd.unique(cells[pd.notna(cells)]) if label not in known]
-        categories = known.append(pd.Index(new)) if new else known
-        return pd.Series(pd.Categorical(cells, categories, self.dtype.ordered))
+        return pd.Categorical(cells, known.append(pd.Index(new)) if new else known, self.dtype.ordered)
 
     def deciding(self, values: Floats, rank: float = 0.5) -> Floats:
         """Return the source input that each float32 value stands for: one of the user's, or else itself.
@@ -143,11 +143,8 @@ def _category(
             f"The encoder of column {name!r} tells None from NaN, and firmware has one missing value. "
             "Replace None with NaN, and fit again."
         )
-    if given is not None and given.dtype.kind in "iuf" and given.notna().any() and _all_text(labels):
-        raise InputError(
-            f"Column {name!r} holds numbers, and the model's categories are text, such as {labels[0]!r}. "
-            "Pass the labels, not their codes."
-        )
+    if given is not None and labels:
+        _require_same_kind(name, labels, given)
     if dtype is None:
         as_objects = not feature.has_numeric_categories or any(c.dtype == object for c in usage.categories)
         is_narrow = given is not None and given.dtype == np.float32
@@ -157,8 +154,20 @@ def _category(
     return Input(feature, dtype, usage, given, None if True in absences else np.nan)
 
 
-def _all_text(labels: tuple[Label, ...]) -> bool:
-    return bool(labels) and all(isinstance(label, str) for label in labels)
+def _require_same_kind(name: str, labels: tuple[Label, ...], given: "pd.Series[Any]") -> None:
+    """Refuse a column in which every value would be an unseen category."""
+    cells = given.dropna().head(1).tolist()
+    is_text = {isinstance(label, str) for label in labels}
+    if cells and isinstance(cells[0], str) not in is_text:
+        mend = (
+            "Pass the labels, not their codes"
+            if True in is_text
+            else "Give it the dtype that it was fitted with"
+        )
+        raise InputError(
+            f"Column {name!r} holds values such as {cells[0]!r}, and the model's categories are such as "
+            f"{labels[0]!r}. {mend}."
+        )
 
 
 def _numbers(column: "pd.Series[Any]", name: str) -> Floats:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from treegen.errors import InputError
-from treegen.importers.columns import categorical_columns
+from treegen.importers.columns import categorical_columns, is_sparse
 from treegen.importers.draft import (
     Draft,
     Reply,
@@ -34,7 +34,7 @@ _LINKS: dict[str, Link] = {
     **dict.fromkeys(("binary", "multiclassova", "cross_entropy"), "sigmoid"),
     "multiclass": "softmax",
 }
-_ZERO = float(np.float32(1e-35))  # kZeroThreshold: smaller magnitudes become 0 before any tree sees them
+_ZERO = float(np.float32(1e-35))  # kZeroThreshold: magnitudes up to this count as zero
 _IS_CATEGORICAL, _DEFAULT_LEFT = 1, 2  # bits of decision_type; the two above them say what is missing
 _NOTHING_MISSING, _ZERO_MISSING = 0, 1
 
@@ -82,9 +82,7 @@ def read_wrapper(wrapper: Any, given: Any) -> Draft:
 def _read(booster: Any, given: Any, classes: tuple[Any, ...] | None, predict: Callable[[Any], Any]) -> Draft:
     text = parse(booster.model_to_string())  # which stops at the best iteration, as `predict` does
     features, dtypes = _labelled(code_features(text), text, given)
-    # `_np2d_to_np1d` casts a matrix of integers to float32. Anything else is compared as float64.
-    casts = isinstance(given, np.ndarray) and given.dtype.kind in "iu"
-    trees, scores = read_trees(text, features, casts), int(text.header["num_tree_per_iteration"])
+    trees, scores = read_trees(text, features, given), int(text.header["num_tree_per_iteration"])
     model = Model(
         tuple(features),
         tuple(trees),
@@ -96,13 +94,18 @@ def _read(booster: Any, given: Any, classes: tuple[Any, ...] | None, predict: Ca
     )
 
     def ask(table: Any) -> Reply:
-        outputs = predict(table.astype(np.float32) if casts else table)
+        outputs = predict(table.astype(np.float32) if _is_cast(given) else table)
         if not model.is_classifier:
             return None, outputs
         outputs = np.column_stack([1 - outputs, outputs]) if outputs.ndim == 1 else outputs
         return np.array(model.classes, dtype=object)[outputs.argmax(axis=1)], outputs
 
     return Draft(model, ask, dtypes)
+
+
+def _is_cast(given: Any) -> bool:
+    """`_np2d_to_np1d` casts a matrix of integers to float32. Anything else is compared as float64."""
+    return isinstance(given, np.ndarray) and given.dtype.kind in "iu"
 
 
 def _is_named(features: Sequence[Feature]) -> bool:
@@ -184,13 +187,13 @@ def _labelled(
     return labelled, {index: pd.CategoricalDtype(known) for index, known in labels.items()}
 
 
-def read_trees(text: Text, features: Sequence[Feature], casts: bool = False) -> list[Tree]:
+def read_trees(text: Text, features: Sequence[Feature], given: Any = None) -> list[Tree]:
     scores = int(text.header["num_tree_per_iteration"])
     require_within("classes", scores, "The model", "Merge classes, or treat the label as a number.")
     require(
         scores > 0 and text.trees and len(text.trees) % scores == 0, "it does not have a tree for each score"
     )
-    return [_tree(tree, features, index % scores, casts) for index, tree in enumerate(text.trees)]
+    return [_tree(tree, features, index % scores, given) for index, tree in enumerate(text.trees)]
 
 
 def _whole(tree: Fields, key: str) -> list[int]:
@@ -212,7 +215,7 @@ def _lists(tree: Fields) -> dict[float, set[int]]:
     return lists
 
 
-def _tree(tree: Fields, features: Sequence[Feature], score: int, casts: bool) -> Tree:
+def _tree(tree: Fields, features: Sequence[Feature], score: int, given: Any) -> Tree:
     if tree.get("is_linear", "0") != "0":
         raise InputError(
             "This LightGBM model has linear trees, whose leaves are formulas. Fit with linear_tree=False."
@@ -223,9 +226,10 @@ def _tree(tree: Fields, features: Sequence[Feature], score: int, casts: bool) ->
     records, lists = _splits(tree), _lists(tree)
     require(len(leaves) == int(tree["num_leaves"]) == len(records) + 1, "a tree's arrays differ in length")
     limits = np.array([threshold for _, _, threshold in records])
-    near_zero = np.abs(limits) <= _ZERO  # everything in that band goes the way that zero goes
-    limits[near_zero] = np.where(limits[near_zero] < 0, np.nextafter(-_ZERO, -1), _ZERO)
-    limits = before_cast(limits) if casts else limits
+    if not is_sparse(given):  # in a dense table, the whole band around zero goes the way of zero
+        near_zero = np.abs(limits) <= _ZERO
+        limits[near_zero] = np.where(limits[near_zero] < 0, np.nextafter(-_ZERO, -1), _ZERO)
+    limits = before_cast(limits) if _is_cast(given) else limits
     splits = [
         _category_split(features[column], column, lists[threshold])
         if kind & _IS_CATEGORICAL

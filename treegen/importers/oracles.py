@@ -170,7 +170,7 @@ def _decoded(each: Input, feature: Feature, cells: Floats) -> Any:
     return np.array(labels, dtype=object)[cells.astype(np.intp)]
 
 
-def _as_taken(each: Input, column: "pd.Series[Any] | None", length: int) -> "pd.Series[Any]":
+def _as_taken(each: Input, column: "pd.Series[Any] | None", length: int) -> Any:
     """Leave the user's numbers as they are. Categories get the dtype that the source was fitted with."""
     if column is None:
         return each.column((), length)

@@ -11,6 +11,7 @@ import numpy as np
 
 from treegen.errors import InputError
 from treegen.importers.classes import known_class
+from treegen.importers.columns import is_sparse
 from treegen.importers.draft import (
     Draft,
     Floats,
@@ -177,7 +178,7 @@ def _with_every_class(tree: Tree, member: Model, width: int) -> Tree:
     return tree if len(member.classes) == width else with_leaves(tree, spread)
 
 
-def _read_isolation_forest(estimator: Any) -> Draft:
+def read_isolation_forest(estimator: Any, given: Any) -> Draft:
     """Follow `IsolationForest._compute_score_samples`: a leaf is worth the length of the path to it."""
     from sklearn.ensemble._iforest import _average_path_length
 
@@ -192,6 +193,13 @@ def _read_isolation_forest(estimator: Any) -> Draft:
         strict=True,
     ):
         tree = read_tree(member, unpack, depths + remainders - 1.0)
+        if is_sparse(given):  # `Tree._apply_sparse_csr` sends NaN right, and only this estimator lets it in
+            tree = Tree(
+                tuple(
+                    Threshold(n.feature, n.limit, False) if isinstance(n, Threshold) else n
+                    for n in tree.nodes
+                )
+            )
         places = columns.tolist() if estimator._max_features < len(features) else range(len(features))
         members.append((Model(features_of(member), (tree,), (0.0,)), places))
     divisor = len(members) * float(_average_path_length([estimator._max_samples])[0])
@@ -225,5 +233,4 @@ READERS: dict[str, Callable[[Any], Draft]] = {
     "ExtraTreesRegressor": _read_forest,
     "BaggingClassifier": _read_bagging,
     "BaggingRegressor": _read_bagging,
-    "IsolationForest": _read_isolation_forest,
 }

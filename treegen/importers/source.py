@@ -36,11 +36,11 @@ class Intake:
         """Make a table for the source. Inputs and rows that `values` lacks get ordinary values."""
         return self.assemble([each.column(values.get(i, ()), length) for i, each in enumerate(self.inputs)])
 
-    def assemble(self, columns: "Sequence[pd.Series[Any]]") -> Any:
+    def assemble(self, columns: Sequence[Any]) -> Any:
         frame = pd.DataFrame(dict(zip(self.names or range(len(columns)), columns, strict=True)))
         if is_sparse(self.data):
             return type(self.data)(frame.to_numpy()).tocsr()
-        has_categories = any(isinstance(dtype, pd.CategoricalDtype) for dtype in frame.dtypes)
+        has_categories = any(isinstance(column.dtype, pd.CategoricalDtype) for column in columns)
         as_matrix = not (self.names or has_categories or hasattr(self.data, "columns"))
         return frame.to_numpy(copy=True) if as_matrix else frame
 
@@ -73,20 +73,22 @@ class Source:
             found[:, start : start + step] = self._read(table, wanted)
         return {c: row[: len(values[self.columns[c].origin])] for c, row in zip(wanted, found, strict=True)}
 
-    def _read(self, table: Any, wanted: Sequence[int]) -> list[Any]:
+    def _read(self, table: Any, wanted: Sequence[int]) -> Floats:
         if is_sparse(table):
             # XGBoost takes only an absent zero as missing. No float32 tells this value from zero.
             table = table.tocsr().astype(np.float64)
             table.data[table.data == 0] = np.nextafter(0.0, 1.0)
-        frame = as_frame(table).iloc[:, list(wanted)]
-        return [
-            encode(cells.to_frame(), [feature], named=False)[:, 0]
-            if feature.is_category
-            else cells.to_numpy(np.float64, na_value=np.nan)
-            for feature, (_, cells) in zip(
-                (self.draft.model.features[c] for c in wanted), frame.items(), strict=True
-            )
-        ]
+            frame = as_frame(table[:, wanted])
+        else:
+            frame = as_frame(table).iloc[:, list(wanted)]
+        features = [self.draft.model.features[column] for column in wanted]
+        is_code = np.array([feature.is_category for feature in features])
+        found = np.empty(frame.shape)
+        found[:, is_code] = encode(
+            frame.iloc[:, is_code], [f for f in features if f.is_category], named=False
+        )
+        found[:, ~is_code] = frame.iloc[:, ~is_code].to_numpy(np.float64, na_value=np.nan)
+        return found.T
 
 
 @contextmanager

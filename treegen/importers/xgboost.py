@@ -222,6 +222,11 @@ def _features(
         name = features[index].name
         dtype = _stored_dtype(stored[index], in_data.get(index), name) if stored else in_data.get(index)
         if dtype is not None:
+            if len(dtype.categories) < len(features[index].categories) - 1:
+                raise InputError(
+                    f"The model knows more categories of {name!r} than the data does, and their labels were "
+                    "not saved. Pass the training frame as data."
+                )
             dtypes[index] = dtype
             features[index] = Feature(name, "category", (*plain_labels(dtype.categories), None))
         if not np.isnan(missing) and (dtype is None or 0 <= missing < len(dtype.categories)):
