@@ -10,6 +10,7 @@ from treegen import chips
 from treegen.chips import ProgramError, Source, Target, TooLarge
 from treegen.emit import generate
 from treegen.layouts import Options
+from treegen.model import Feature, Leaf, Model, Tree
 from treegen.targets import LANGUAGES
 
 ROWS = np.array([[1, 2.75, 0], [1, np.nan, 0], [2, 3, 900], [2, 3, 901]], dtype=np.float64)
@@ -137,6 +138,13 @@ def test_an_avr_program_moves_to_the_mega_past_64_kb(instructions, last_address)
 def test_too_large_for_any_avr_is_said_plainly(body):
     with pytest.raises(TooLarge):
         chips.run(source(body), words(0), "avr")
+
+
+def test_an_input_larger_than_an_avrs_ram_is_too_large_and_not_a_fault_in_the_code():
+    features = tuple(Feature(f"x{number}") for number in range(9_000))
+    model = Model(features, (Tree((Leaf((1.0,)),)),), (0.0,), named=False)
+    with pytest.raises(TooLarge, match="36,000 bytes"):
+        chips.run(generate(model), np.zeros((1, 9_000)), "avr")
 
 
 def test_xtensa_is_compiled_and_not_run():

@@ -44,10 +44,10 @@ def compile_model(model: Code | Source, target: Target, call: Call, folder: Path
         if not target.facts.rust_triple:
             raise CannotRun(f"treegen cannot build Rust for {target.facts.title}.")
         if target.part == "atmega2560":
-            raise TooLarge("treegen builds Rust only for AVRs with up to 128 KB of flash.")
+            raise TooLarge("treegen cannot build Rust for the ATmega2560, which a program past 64 KB needs.")
         return rust_library(model, folder, target.facts.rust_triple, call, target).name
     else:
-        source, flags = _write_sources(model, call, folder), (*DIALECTS[model.language], *WARNINGS)
+        source, flags = _write_sources(model, target, call, folder), (*DIALECTS[model.language], *WARNINGS)
     compiler = find_compiler(target, model.language)
     command = [*compiler.compile, *flags, *_code_flags(target), f"-I{HARNESS}", *target.flags]
     if target.sanitize and "clang" in compiler.version:
@@ -93,8 +93,13 @@ def size_probe(compiled: str, target: Target, folder: Path) -> Image:
     return read_image(folder / "image.elf")
 
 
-def _write_sources(code: Code, call: Call, folder: Path) -> str:
+def _write_sources(code: Code, target: Target, call: Call, folder: Path) -> str:
     joint = adapter(code, call)
+    # Said here, since avr-gcc takes a very large input for a mistake in the code.
+    if target.chip == "avr" and target.part and joint.row_bytes > AVR_PARTS[target.part].ram:
+        raise TooLarge(
+            f"One input takes {joint.row_bytes:,} bytes, which is more RAM than the {target.part} has."
+        )
     for name, text in ((code.filename, code.text), (joint.filename, joint.text)):
         (folder / name).write_text(text, encoding="utf-8", newline="")
     return joint.filename
@@ -123,7 +128,7 @@ def _rustc(
     code: Code, target: Target, call: Call, folder: Path, triple: str | None, root: str, flags: Sequence[str]
 ) -> None:
     command = rust_command(triple, target.compiler)
-    _write_sources(code, call, folder)
+    _write_sources(code, target, call, folder)
     shutil.copyfile(HARNESS / root, folder / root)
     level = f"-Copt-level={target.optimization.removeprefix('-O')}"
     checks = f"-Cdebug-assertions={'on' if target.sanitize else 'off'}"

@@ -28,14 +28,13 @@ _ARM_MODELS = {
     "cortex-m3": arm.UC_CPU_ARM_CORTEX_M3,
     "cortex-m4f": arm.UC_CPU_ARM_CORTEX_M4,
 }
-_ARM_DATA_ABORT = 4
 
 
 class _Core:
     """One emulated core with an image loaded. Flash is read-only, and all else that is unused unmapped."""
 
     def __init__(self, chip: str, image: Image) -> None:
-        self.image = image
+        self.chip, self.image = chip, image
         self.thumb = chip in _ARM_MODELS
         self.cpu: Any
         if self.thumb:
@@ -53,7 +52,6 @@ class _Core:
             self.cpu.mem_map(region, _MEGABYTE, unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE)
         for address, data in image.contents:
             self.cpu.mem_write(address, data)
-        self.cpu.hook_add(unicorn.UC_HOOK_INTR, self._trap)
         self.fault = ""
         self.reset = self.cpu.context_save()
 
@@ -86,13 +84,10 @@ class _Core:
         try:
             self.cpu.emu_start(self.image.symbols["treegen_harness_start"], _EXIT, count=STEP_LIMIT)
         except unicorn.UcError as error:
-            self.fault = str(error).partition(" (")[0].lower()
+            # Stray addresses and unknown instructions have errors of their own.
+            is_unaligned = self.chip == "cortex-m0plus" and error.errno == unicorn.UC_ERR_EXCEPTION
+            self.fault = "unaligned access" if is_unaligned else str(error).partition(" (")[0].lower()
         return int.from_bytes(self.cpu.mem_read(counter, 4), "little")
-
-    def _trap(self, cpu: Any, number: int, _: object) -> None:
-        is_unaligned = self.thumb and number == _ARM_DATA_ABORT
-        self.fault = "unaligned access" if is_unaligned else f"exception {number}"
-        cpu.emu_stop()
 
 
 def run_emulated(image: Image, spec: Adapter, rows: bytes, chip: str) -> bytes:
@@ -105,7 +100,7 @@ def time_emulated(image: Image, spec: Adapter, rows: bytes, chip: str) -> Outcom
     core = _Core(chip, image)
     calls: list[tuple[int, int]] = []
     core.cpu.hook_add(unicorn.UC_HOOK_BLOCK, _stopwatch(core, chip, calls.append))
-    for start in range(0, len(rows), spec.row_bytes):
+    for start in range(0, len(rows), spec.row_bytes):  # singly, so that no spell ends within a call
         core.answer_all(spec, rows[start : start + spec.row_bytes])
     costs, stacks = np.array(calls, np.uint32).reshape(-1, 2).T
     return Outcome(answers, costs, stacks)

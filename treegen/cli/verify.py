@@ -82,9 +82,8 @@ def verify(
             codes = _read(paths, opened, languages)
             wishes = [(each, chip or ["generic", each.plan.options.chip]) for each in codes]
         else:
-            tunings = [
-                Options(name, optimize or "speed", layout) for name in dict.fromkeys(chip or ["generic"])
-            ]
+            tuned_for: list[ChipName] = chip or ["generic"]
+            tunings = [Options(name, optimize or "speed", layout) for name in dict.fromkeys(tuned_for)]
             wishes = [
                 (each, [tuning.chip])
                 for tuning in tunings
