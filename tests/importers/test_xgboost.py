@@ -10,7 +10,7 @@ from scipy import sparse
 from tests.support.agreement import assert_agrees
 from tests.support.sources import both, cycles, fit, grade, readings, source, wear, worn, xgb
 from treegen import InputError, convert
-from treegen.importers.xgboost import _stored_dtype
+from treegen.importers.xgboost_labels import stored_dtype
 
 
 @pytest.mark.parametrize(
@@ -123,7 +123,7 @@ def test_non_ascii_categories_come_from_the_data():
 def test_labels_that_xgboost_cut_to_the_same_bytes_are_refused():
     cut = {"offsets": [0, 1, 2, 3, 4], "values": list("高高".encode()[:4])}
     with pytest.raises(InputError, match="garbled the non-ASCII categories of 'mode'"):
-        _stored_dtype(cut, pd.CategoricalDtype(["高", "髙", "低", "中"]), "mode")
+        stored_dtype(cut, pd.CategoricalDtype(["高", "髙", "低", "中"]), "mode")
 
 
 def test_a_sentinel_is_missing_and_so_is_nan():

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -24,6 +23,7 @@ from treegen.importers.draft import (
     require_few_nodes,
     step,
 )
+from treegen.importers.xgboost_labels import stored_dtype
 from treegen.limits import require_within
 from treegen.model import Feature, Leaf, Link, Model, Node, Switch, Threshold, Tree
 from treegen.model.floats import nearest
@@ -41,7 +41,6 @@ _LINKS: dict[str, Link] = {
     **dict.fromkeys(("count:poisson", "reg:gamma", "reg:tweedie", "survival:cox", "survival:aft"), "exp"),
 }
 _HALF_IN_FLOAT32 = 1.5 * 2.0**-24  # up to this margin the float32 probability is still exactly 0.5
-_LABEL_DTYPES = dict(enumerate(("f4", "f8", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"), start=7))
 
 
 def read_booster(booster: Any, given: Any) -> Draft:
@@ -220,7 +219,7 @@ def _features(
     dtypes = {}
     for index in coded:
         name = features[index].name
-        dtype = _stored_dtype(stored[index], in_data.get(index), name) if stored else in_data.get(index)
+        dtype = stored_dtype(stored[index], in_data.get(index), name) if stored else in_data.get(index)
         if dtype is not None:
             if len(dtype.categories) < len(features[index].categories) - 1:
                 raise InputError(
@@ -252,30 +251,6 @@ def _missing_band(missing: float, sparse: bool) -> tuple[float, float] | None:
         )
     last_below, last = before_cast([float(step(missing, -np.inf)), nearest(missing)]).tolist()
     return float(np.nextafter(last_below, np.inf)), last
-
-
-def _stored_dtype(stored: Any, in_data: pd.CategoricalDtype | None, name: str) -> pd.CategoricalDtype | None:
-    """Return the categories that XGBoost keeps, from 3.1 on, in their training order."""
-    if "offsets" not in stored:
-        return pd.CategoricalDtype(
-            pd.Index(np.asarray(stored["values"]).astype(_LABEL_DTYPES[stored["type"]]))
-        )
-    pieces = _pieces(np.asarray(stored["values"]).astype(np.uint8).tobytes(), stored["offsets"])
-    if all(piece.isascii() for piece in pieces):
-        return pd.CategoricalDtype([piece.decode() for piece in pieces]) if pieces else None
-    # `pd_cat_inf` cuts UTF-8 bytes at character counts, so only the data can say what the labels were.
-    labels = [str(label) for label in (in_data.categories if in_data else ())]
-    garbled = _pieces("".join(labels).encode(), np.cumsum([0, *map(len, labels)]).tolist())
-    if len(set(pieces)) < len(pieces) or pieces not in (garbled, [label.encode() for label in labels]):
-        mend = (
-            "Fit" if len(set(pieces)) < len(pieces) else "Pass the training data with its categories, or fit"
-        )
-        raise InputError(f"XGBoost has garbled the non-ASCII categories of {name!r}. {mend} on their codes.")
-    return in_data
-
-
-def _pieces(text: bytes, offsets: Sequence[int]) -> list[bytes]:
-    return [text[start:end] for start, end in pairwise(offsets)]
 
 
 def read_trees(learner: Any, features: Sequence[Feature]) -> list[Tree]:
