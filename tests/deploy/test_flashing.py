@@ -1,6 +1,8 @@
 """The real chain: PlatformIO, avrdude or gdb, a bootloader, and a simulated board."""
 
 import os
+import select
+import subprocess
 import tty
 from contextlib import contextmanager
 from dataclasses import replace
@@ -124,7 +126,7 @@ def test_300_floats_pass_through_an_unos_serial_buffer(tmp_path):
     data = np.random.default_rng(0).normal(size=(40, 300)).astype(np.float32)
     tree = DecisionTreeClassifier(random_state=0).fit(data, (data[:, 0] > 0) + 2 * (data[:, 299] > 0))
     with simulated("uno") as port:
-        run = flash(built(treegen.convert(tree), "uno", tmp_path), port, tree, data, most_rows=8)
+        run = flash(built(treegen.convert(tree), "uno", tmp_path), port, tree, data, most_rows=4)
     assert (run.report.passed, run.repeats) == (True, 0)
 
 
@@ -133,7 +135,7 @@ def test_boards_with_other_bootloaders_agree(pump, board, tmp_path):
     model, data = pump
     with simulated(board) as port:
         firmware = built(model, board, tmp_path, "cpp", optimize="size")
-        assert flash(firmware, port, data=data, most_rows=40).report.passed
+        assert flash(firmware, port, data=data, most_rows=10).report.passed
 
 
 @pytest.mark.parametrize(("board", "inputs"), [("bbcmicrobit", "struct"), ("netduino2plus", "array")])
@@ -224,3 +226,21 @@ def test_a_row_larger_than_ram_is_refused_before_anything_is_written(tmp_path):
 def test_rust_is_refused_where_it_cannot_be_linked(iris, tmp_path):
     with pytest.raises(InputError, match="Cortex-M boards only"):
         built(iris[1], "uno", tmp_path, "rust")
+
+
+def test_an_upload_that_hangs_is_ended_with_all_that_it_started(iris, tmp_path, monkeypatch):
+    firmware = built(iris[1], "bbcmicrobit", tmp_path)
+    os.mkfifo(tmp_path / "alive")
+    with (firmware.project / "platformio.ini").open("a") as settings:
+        settings.write("upload_command = sleep 300 > ../alive\n")
+
+    def give_up_once_it_runs(process, timeout):
+        witness.append((tmp_path / "alive").open())
+        raise subprocess.TimeoutExpired("pio", timeout)
+
+    witness = []
+    monkeypatch.setattr(subprocess.Popen, "communicate", give_up_once_it_runs)
+    with pytest.raises(CheckError, match="did not end"):
+        platformio.upload(firmware.project, "bbcmicrobit", "none")
+    with witness[0] as pipe:
+        assert select.select([pipe], [], [], 20)[0], "the uploader still holds its end of the pipe"

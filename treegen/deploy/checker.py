@@ -15,8 +15,9 @@ from treegen.deploy.room import require_fit, require_room
 from treegen.deploy.spelling import library_manifest, render, signed_copy
 from treegen.emit import Code
 from treegen.errors import CheckError, InputError
-from treegen.files import bundled
 from treegen.targets import LANGUAGES
+
+_SOURCES = "checker.cpp", "frames.h", "link.h", "timing.h"
 
 
 @dataclass(frozen=True)
@@ -62,10 +63,7 @@ def build_firmware(code: Code, board: Board, folder: Path) -> Firmware:
 
 def checker_files(code: Code, project: Path) -> dict[Path, str]:
     library, adapter = project / "lib" / "model", chips.adapter(code, "predict")
-    files = {
-        project / "src" / path.name: signed_copy(f"checker/{path.name}")
-        for path in sorted((bundled("firmware") / "checker").iterdir())
-    }
+    files = {project / "src" / name: signed_copy(f"checker/{name}") for name in _SOURCES}
     config = render("checker_config.h", identity=identity_of(code), language=LANGUAGES.index(code.language))
     files[project / "src" / "checker_config.h"] = config
     files[library / "treegen_harness.h"] = signed_copy("harness/treegen_harness.h")

@@ -26,7 +26,8 @@ Progress = Callable[[str], None]
 RETURN_SECONDS = 20.0
 """How long a board may stay away after an upload."""
 
-_MOST_PIECES = 5_000  # about a minute of requests and replies
+_RUN_SECONDS = 60
+_PIECE_SECONDS = 0.012  # a request and its reply, with a USB bridge's delays
 _TIMED_ROWS = 32
 
 
@@ -139,12 +140,20 @@ def _greeting(link: Link) -> Identity | None:
         return None
 
 
+def _affordable_rows(link: Link, code: Code, cases: Cases) -> int:
+    """Work out how many rows take about a minute, from their size and the time of one prediction."""
+    adapter = chips.adapter(code, "predict")
+    link.answer(chips.pack_rows(code, cases.rows[:1]).tobytes(), adapter.answer_bytes)
+    pieces = math.ceil(adapter.row_bytes / PIECE_BYTES) + (adapter.answer_bytes - 1) // PIECE_BYTES
+    row_seconds = pieces * _PIECE_SECONDS + round(link.microseconds() / 1e6, 3)
+    return max(round(_RUN_SECONDS / row_seconds), _TIMED_ROWS)
+
+
 def _run(
     link: Link, code: Code, target: str, cases: Cases, most_rows: int | None, progress: Progress
 ) -> BoardRun:
     adapter = chips.adapter(code, "predict")
-    pieces = math.ceil(adapter.row_bytes / PIECE_BYTES) + (adapter.answer_bytes - 1) // PIECE_BYTES
-    cases = cases.sample(most_rows or max(_MOST_PIECES // pieces, _TIMED_ROWS))
+    cases = cases.sample(most_rows or _affordable_rows(link, code, cases))
     rows = [record.tobytes() for record in chips.pack_rows(code, cases.rows)]
     # Edge rows say little of the time that a prediction usually takes.
     timed = np.random.default_rng(0).permutation(cases.data_count or len(rows))[:_TIMED_ROWS].tolist()

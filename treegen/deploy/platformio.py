@@ -1,10 +1,13 @@
 """Calling PlatformIO, and reading what it says."""
 
 import json
+import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -110,4 +113,29 @@ def complaint(log: str, most: int = 12) -> str:
 def _pio(
     *arguments: str, project: Path | None = None, timeout: float | None = None
 ) -> subprocess.CompletedProcess[str]:
-    return invoke([*command(), *arguments], project, timeout, **_SETTINGS)
+    """Run PlatformIO. If that is cut short, end all that it started: SCons builds on after a Ctrl-C."""
+    with subprocess.Popen(
+        [*command(), *arguments],
+        cwd=project,
+        env=os.environ | _SETTINGS,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        errors="replace",
+        start_new_session=True,
+    ) as process:
+        try:
+            output, _ = process.communicate(timeout=timeout)
+        except BaseException:
+            _end_with_children(process.pid)
+            raise
+    return subprocess.CompletedProcess(process.args, process.returncode, output)
+
+
+def _end_with_children(pid: int) -> None:
+    if sys.platform == "win32":
+        invoke(["taskkill", "/F", "/T", "/PID", str(pid)])
+    else:
+        with suppress(ProcessLookupError):
+            os.killpg(pid, signal.SIGKILL)

@@ -24,6 +24,7 @@ def main():
         os.chdir(folder)
         Path(DATA.name).write_bytes(DATA.read_bytes())
         print("The boards are simulated, and PlatformIO's platforms are stand-ins that use system compilers.")
+        print("The Uno's times count its cycles. The micro:bit's count 64 ns for each instruction.")
         treegen("train", DATA.name, "-o", "wine.json")
         for board in ("uno", "bbcmicrobit"):
             with simulated(board) as port:
