@@ -2,11 +2,13 @@ import math
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
 from sklearn.datasets import load_digits, load_wine
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from tests.support import pump
+from tests.support.models import models, random_rows
 from treegen import convert
 from treegen.model import Feature, Leaf, Model, Threshold, Tree, above, below
 from treegen.verification.edges import edge_rows, find_edges
@@ -29,6 +31,13 @@ def test_every_leaf_of_every_tree_is_reached(forest):
     edges = find_edges(forest)
     assert reached(forest, edges.rows) == [len(tree.leaves) for tree in forest.trees]
     assert not edges.is_sample
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(models())
+def test_edge_rows_reach_each_leaf_that_random_rows_do(model):
+    by_edges, by_chance = (model.leaves(rows).T for rows in (edge_rows(model), random_rows(model)))
+    assert all(set(chance) <= set(edges) for edges, chance in zip(by_edges, by_chance, strict=True))
 
 
 def test_a_float_split_meets_its_neighbours_and_every_awkward_value():
@@ -86,8 +95,8 @@ def test_one_ulp_on_any_limit_that_matters_changes_a_class(step):
 
 
 def test_an_ensemble_also_meets_real_rows_moved_to_a_limit():
-    given = np.array([[2, 1.0, 77]], dtype=np.float64)
-    rows = edge_rows(pump.ensemble(), given).tolist()
+    real = np.array([[2, 1.0, 77]], dtype=np.float64)
+    rows = edge_rows(pump.ensemble(), real).tolist()
     assert [2, 1.0, 900] in rows  # no path tests rpm at 900 with so little vibration
     assert [2, 1.0, 901] in rows
 
