@@ -15,7 +15,7 @@ quick = settings(max_examples=150, derandomize=True, deadline=None)
     [
         (1.9, 3.0, False, 2.5),
         (-3.0, -1.9, False, -2.5),
-        (-1.0, 2.0, False, 0.0),
+        (-1.0, 1.5, False, 0.0),
         (3, 4, False, 3.5),
         (1, 1000, False, 512),
         (3, 4, True, 3),
@@ -42,8 +42,8 @@ def test_a_limit_is_a_float32_that_parts_the_two_values(place, a, b):
 @pytest.mark.parametrize("place", [cheap_limits, middle_limits])
 @quick
 @given(integers, strategies.integers(1, 2**20))
-def test_a_whole_limit_lies_in_the_middle_half_of_the_gap(place, low, gap):
+def test_a_whole_limit_lies_near_the_middle_of_the_gap(place, low, gap):
     limit = float(place(low, low + gap, True))
     assert limit % 1 == 0
     assert low <= limit < low + gap
-    assert abs(limit - (low + gap / 2)) <= gap / 4 + 1
+    assert abs(limit - (low + gap / 2)) <= gap / 8 + 1

@@ -13,7 +13,7 @@ from treegen.train.samples import Floats
 _LARGEST = float(np.finfo(np.float32).max)
 
 
-def cheap_limits(low: ArrayLike, high: ArrayLike, whole: ArrayLike = False, slack: float = 0.25) -> Floats:
+def cheap_limits(low: ArrayLike, high: ArrayLike, whole: ArrayLike = False, slack: float = 0.125) -> Floats:
     """Return limits with `low <= limit < high` that end in as many zero bits as they can.
 
     Each is at most `slack` times the gap from the middle. It is a float32, or a whole number where `whole`.

@@ -62,6 +62,7 @@ def fit_scikit_learn(
 
 def _ensemble(label: "pd.Series[Any]", regression: bool, settings: Settings) -> Any:
     shared: dict[str, Any] = {"max_depth": settings.max_depth}
+    class_count = 1 if regression else label.nunique()
     if not regression:
         shared["class_weight"] = settings.class_weight
     if settings.model == "forest":
@@ -70,11 +71,11 @@ def _ensemble(label: "pd.Series[Any]", regression: bool, settings: Settings) -> 
             n_estimators=settings.trees or 10,
             criterion="squared_error" if regression else "entropy",
             max_features=0.5,  # so few trees must each be strong
-            max_leaf_nodes=settings.max_leaves or 128,
+            max_leaf_nodes=settings.max_leaves or int(np.clip(20 * class_count, 128, 512)),
             min_samples_leaf=settings.min_samples_leaf or 1,
             **shared,
         )
-    trees_a_round = 1 if regression or label.nunique() == 2 else label.nunique()
+    trees_a_round = class_count if class_count > 2 else 1
     boosting = HistGradientBoostingRegressor if regression else HistGradientBoostingClassifier
     return boosting(
         max_iter=settings.trees or max(10, 50 // trees_a_round),

@@ -24,6 +24,7 @@ Progress: TypeAlias = Callable[[float], None]
 
 _PATIENCE = 6
 """How many splits in a row may gain less than they cost. One under them may repay all, as in XOR."""
+_GROW_LESS = "Limit its depth, raise the rows in a leaf, or use fewer classes and categories."
 
 
 @dataclass(frozen=True)
@@ -55,9 +56,10 @@ def grow(samples: Samples, growth: Growth, progress: Progress | None = None) -> 
         # The rows of a node that stays a leaf go to a spare child, which is dropped.
         spare = len(families.owners)
         children = level.nodes.spread(np.where(families.sizes > 0, families.firsts, spare)) + ways
-        counts.append(samples.tally(level.rows, children, spare + 1)[:-1])
         first_child, node_count = node_count, node_count + spare
-        require_within("nodes", node_count, "The tree", "Set a greatest depth or a smallest leaf.")
+        require_within("nodes", node_count, "The tree", _GROW_LESS)
+        _require_savable(node_count * samples.class_count)
+        counts.append(samples.tally(level.rows, children, spare + 1)[:-1])
         goes_on = np.append(np.count_nonzero(counts[-1], axis=1) > 1, False).take(children)
         if not goes_on.any():
             break
@@ -84,6 +86,11 @@ def grow(samples: Samples, growth: Growth, progress: Progress | None = None) -> 
 def root_offers(samples: Samples) -> Offers:
     """Return what textbook ID3 sees when it looks at all the rows."""
     return _Splitter(samples, Growth()).offers(_root(samples))
+
+
+def _require_savable(numbers: int) -> None:
+    """Stop before memory runs out on class counts or routes, each of which takes about two bytes to save."""
+    require_within("bytes in a model file", 2 * numbers, "The tree", _GROW_LESS)
 
 
 def _root(samples: Samples) -> Level:
@@ -142,8 +149,10 @@ class _Splitter:
     def _switches(self, level: Level, codes: Floats, offers: Offers, splits: NDArray[np.void]) -> Indexes:
         growth, whole_codes = self._growth, codes.astype(np.intp)
         tables = Runs(self._samples.code_counts[splits["feature"]])
+        earlier = sum(map(len, self.routes))
+        _require_savable(earlier + int(tables.sizes.sum()))
         routes = self._categories.routes(level, whole_codes, tables, growth.min_samples_leaf, not growth.wary)
-        splits["first_route"] = sum(map(len, self.routes)) + tables.firsts
+        splits["first_route"] = earlier + tables.firsts
         splits["arity"] = np.maximum.reduceat(routes, tables.firsts) + 1
         self.routes.append(routes)
         return np.asarray(routes.take(level.nodes.spread(tables.firsts) + whole_codes))
