@@ -161,7 +161,7 @@ def test_a_frame_with_numbered_columns_has_no_names():
     ("estimator", "target", "words"),
     [
         (xgb("Regressor", booster="gblinear"), wear, "gblinear"),
-        (xgb("Classifier"), lambda frame: both(frame) > 1, "several labels"),
+        (xgb("Classifier"), lambda frame: both(frame) > [0, 10], "several labels"),
         (xgb("Regressor", objective="binary:hinge"), worn, "binary:hinge"),
         (xgb("Classifier", objective="count:poisson"), worn, "count:poisson"),
     ],
