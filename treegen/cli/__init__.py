@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -23,9 +22,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
     app.callback(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})(_treegen)
     for name in COMMANDS:
-        if find_spec(f"{__name__}.{name}"):
-            function = getattr(import_module(f"{__name__}.{name}"), name)
-            app.command(name, cls=SectionedCommand)(as_command(function, is_wanted=name in arguments))
+        function = getattr(import_module(f"{__name__}.{name}"), name)
+        app.command(name, cls=SectionedCommand)(as_command(function, is_wanted=name in arguments))
     app(arguments or ["--help"], prog_name="treegen")
 
 

@@ -24,7 +24,7 @@ from treegen.cli.options import (
     option,
     refuse,
 )
-from treegen.cli.output import SUFFIXES, is_among, require_writable, stale_code
+from treegen.cli.output import SUFFIXES, is_among, require_writable, stale_code, stem
 from treegen.errors import CheckError, InputError
 from treegen.files import write_files
 from treegen.targets import LANGUAGES, Language
@@ -62,13 +62,15 @@ def build(
     If a check fails, nothing is written.
     """
     with working("Starting"):
+        from treegen.emit import generate, require_name
         from treegen.report import prove
 
+    require_name(code.name)
     board = _board(board_id, code, languages)
     code = replace(code, chip=board.chip) if board else code
     chosen = _languages(languages, code)
     inputs = [*paths, *(opening.data or ()), *(training.test or ())]
-    folder = output or Path(f"{paths[0].resolve().stem}_treegen")
+    folder = output or Path(f"{stem(paths[0])}_treegen")
     require_writable([folder / _PAGE, *(folder / f"{code.name}{SUFFIXES[each]}" for each in chosen)], inputs)
     saved = folder / f"{code.name}.json"
 
@@ -76,20 +78,16 @@ def build(
         refuse({**given(columns), **given(training), **given(limits)}, "a model file", but=("label", "test"))
         facts, source, data = _imported(paths, opening, files, columns.label, training.test)
     else:
-        refuse(given(opening), "training on a table, but to a model file")
+        refuse(given(opening), "training")
         require_writable([saved], inputs)
-        if limits.flash is not None:
-            allowed = ["name", "chip", *["optimize"] * (code.optimize == "size")]
-            refuse(given(code), "a --flash budget, which needs the smallest code", but=allowed)
-            code = replace(code, optimize="size")
-        facts, source, data = learn(paths, files, columns, training, limits, code.chip or "generic")
+        facts, source, data = learn(paths, files, columns, training, limits, code)
     inputs += facts.inputs
+    notes_shown = len(facts.notes)
 
     with working("Generating") as progress:
-        from treegen.emit import generate
-
-        rows = None if facts.search else facts.rows  # a search confirmed the size of the code without them
-        codes = tuple(generate(facts.model, code.name, each, code.options(), rows) for each in chosen)
+        # A search confirmed the size of the code for its own options, with no rows to tune it.
+        options, rows = (facts.search.budget.options, None) if facts.search else (code.options(), facts.rows)
+        codes = tuple(generate(facts.model, code.name, each, options, rows) for each in chosen)
         facts = replace(facts, board=board, codes=codes)
         texts = _texts(facts, saved, inputs)
         facts = prove(facts, source, data, checks, progress)
@@ -97,6 +95,7 @@ def build(
         progress("Writing")
         facts = _write(facts, texts, folder, source, data)
 
+    note(*facts.notes[notes_shown:])
     if as_json:
         show_json(facts.as_json())
     else:
@@ -224,5 +223,8 @@ def _write(facts: "Build", texts: dict[Path, str], folder: Path, source: Any, da
     for path in stale_code(folder, code.name, facts.model):
         path.unlink()
         notes.append(f"Removed {path}, which held an earlier model.")
-    note(*notes)
+    if others := [
+        path.name for path in sorted(folder.glob("*.json")) if path.stem != code.name and is_model(path)
+    ]:
+        notes.append(f"{folder} also holds {', '.join(others)}. Code under another name was left as it was.")
     return replace(facts, notes=(*facts.notes, *notes))

@@ -93,7 +93,7 @@ def _tree(model: "Model", form: str, tree: int, max_depth: int | None, as_json: 
 def _gains(opened: Opened, node: int, tree: int) -> tuple[Any, str]:
     from treegen.explain import gains
 
-    labels = opened.table and opened.table.label
+    labels = opened.table.label if opened.table else None
     if labels is None:
         raise InputError("Gains need the rows' labels, and none were found. Name their column with --label.")
     found = gains(opened.model, opened.data[labels.notna()], labels.dropna(), node, tree)

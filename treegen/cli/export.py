@@ -20,6 +20,7 @@ from treegen.cli.options import (
 from treegen.cli.output import require_writable, stale_code
 from treegen.errors import InputError
 from treegen.files import write_files
+from treegen.targets import Language
 
 
 def export(
@@ -41,7 +42,7 @@ def export(
 
     The code is not run: `treegen verify` does that, and `treegen build` does both.
     """
-    chosen = list(dict.fromkeys(languages or ["rust" if package == "cargo" else "c"]))
+    chosen: list[Language] = list(dict.fromkeys(languages or ["rust" if package == "cargo" else "c"]))
     if package and chosen[1:]:
         raise InputError(f"--as {package} holds one language. Give --lang once.")
     with working("Generating"):

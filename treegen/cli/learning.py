@@ -6,9 +6,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from treegen.cli.console import note, working
-from treegen.cli.options import BudgetOptions, ColumnOptions, FileOptions, TrainingOptions, given, spelled
+from treegen.cli.options import (
+    BudgetOptions,
+    CodeOptions,
+    ColumnOptions,
+    FileOptions,
+    TrainingOptions,
+    given,
+    refuse,
+    spelled,
+)
 from treegen.errors import InputError
-from treegen.targets import ChipName
 
 if TYPE_CHECKING:
     from treegen.budget import Budget
@@ -21,7 +29,7 @@ def learn(
     columns: ColumnOptions,
     training: TrainingOptions,
     limits: BudgetOptions,
-    chip: ChipName,
+    code: CodeOptions,
 ) -> tuple["Build", Any, Any]:
     """Return what training found, then the source and the data that generated code must agree with."""
     with working("Reading") as progress:
@@ -30,7 +38,7 @@ def learn(
         from treegen.tables import read_like, read_table
         from treegen.train import train
 
-        settings, budget, dialect = training.settings(), _budget(limits, chip), files.dialect()
+        settings, budget, dialect = training.settings(), _budget(limits, code), files.dialect()
         table = read_table(
             paths,
             columns.label,
@@ -67,7 +75,7 @@ def learn(
     return build, source, table.features
 
 
-def _budget(limits: BudgetOptions, chip: ChipName) -> "Budget | None":
+def _budget(limits: BudgetOptions, code: CodeOptions) -> "Budget | None":
     if limits.flash is None:
         if asked := given(limits):
             raise InputError(
@@ -76,4 +84,5 @@ def _budget(limits: BudgetOptions, chip: ChipName) -> "Budget | None":
         return None
     from treegen.budget import Budget
 
-    return Budget(flash=limits.flash, chip=chip, ram=limits.ram, cycles=limits.cycles)
+    refuse(given(code).keys() & {"layout"}, "a --flash budget, where the layout is part of the search")
+    return Budget(limits.flash, code.chip or "generic", limits.ram, limits.cycles, code.optimize, code.inputs)

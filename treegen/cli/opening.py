@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -63,13 +63,15 @@ def open_model(
         from treegen.tables import read_for
 
         table = read_for(model, data, label=label, dialect=(files or FileOptions()).dialect())
+        if not model.named:  # the names x0, x1, ... would be taken for real ones
+            table = replace(table, features=table.features.set_axis(range(len(model.features)), axis=1))
         with warnings.catch_warnings(record=True) as caught:
             model = convert(source, table.features)
         notes += [*table.notes, *(str(warning.message) for warning in caught)]
     if voting == "hard":
         exact = model
         model = source = with_hard_voting(exact)
-        hard_voting = table and disagreement(exact, model, exact.encode(table.features))
+        hard_voting = disagreement(exact, model, exact.encode(table.features)) if table else None
         notes.append(str(hard_voting or "Hard voting changes some answers. Pass --data to measure how many."))
     note(*notes)
     return Opened(path, model, source, table, tuple(notes), hard_voting)

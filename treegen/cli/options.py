@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from treegen.errors import InputError
-from treegen.targets import ChipName, Goal, Inputs, Language, LayoutName
+from treegen.targets import CHIPS, ChipName, Goal, Inputs, Language, LayoutName
 
 if TYPE_CHECKING:
     from treegen.layouts import Options
@@ -84,14 +84,16 @@ NameOption = Annotated[
 ]
 LanguageOption = Annotated[Language | None, option("--lang", None, "The language.", _CODE)]
 LanguagesOption = Annotated[
-    list[Language] | None, option("--lang", None, "Only this language. May be repeated.", _CODE)
+    list[Language] | None, option("--lang", "<c|cpp|rust>", "Only this language. May be repeated.", _CODE)
 ]
-ChipOption = Annotated[ChipName | None, option("--chip", None, "The chip to tune for.", _CODE)]
+ChipOption = Annotated[
+    ChipName | None, option("--chip", "CHIP", f"What to tune for: {', '.join(CHIPS)}.", _CODE)
+]
 BoardOption = Annotated[
     str | None, option("--board", "ID", "A PlatformIO board id, such as uno. It settles the chip.", _CODE)
 ]
 OptimizeOption = Annotated[
-    Goal | None, option("--optimize", None, "What to tune for. Default: speed.", _CODE)
+    Goal | None, option("--optimize", None, "The goal. Default: speed, but size with --flash.", _CODE)
 ]
 LayoutOption = Annotated[
     LayoutName | None, option("--layout", None, "Force a layout. Default: the best for the chip.", _CODE)
@@ -126,7 +128,8 @@ class FileOptions:
     def dialect(self) -> "Dialect":
         from treegen.tables import Dialect
 
-        return Dialect(**asdict(self) | {"missing": tuple(self.missing or ())})
+        values: dict[str, Any] = asdict(self) | {"missing": tuple(self.missing or ())}
+        return Dialect(**values)
 
 
 @dataclass(frozen=True)

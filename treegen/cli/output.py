@@ -13,6 +13,11 @@ if TYPE_CHECKING:
 SUFFIXES = {"c": ".h", "cpp": ".hpp", "rust": ".rs"}
 
 
+def stem(path: Path) -> str:
+    """Name the output after an input."""
+    return Path(path.name.removesuffix(".gz")).stem or "model"
+
+
 def is_among(path: Path, others: Iterable[Path]) -> bool:
     """Compare files, not their spellings: a link, or another case on some systems, is the same file."""
     return path.exists() and any(other.exists() and path.samefile(other) for other in others)

@@ -14,7 +14,7 @@ from treegen.cli.options import AllowPickleOption, FileOptions, ModelArgument, o
 
 def predict(
     model: ModelArgument,
-    data: Annotated[list[Path], typer.Argument(metavar="DATA...", help="The rows, with or without a label.")],
+    data: Annotated[list[Path], typer.Argument(metavar="DATA", help="The rows, with or without a label.")],
     files: FileOptions,
     probabilities: Annotated[
         bool, option("--probabilities", None, "Print CSV: the label, then each class's probability.")

@@ -1,14 +1,14 @@
 """A build, in about a screenful."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
-from rich.console import Group, RenderableType
+from rich.console import RenderableType
 from rich.padding import Padding
 from rich.text import Text
 from rich.tree import Tree
 
 from treegen.cli.console import grid, show, text
+from treegen.cli.output import SUFFIXES
 from treegen.explain import rules
 from treegen.model import Model
 from treegen.model.wording import printable
@@ -18,18 +18,23 @@ from treegen.train import ClassificationScores
 
 _MOST_NODES, _MOST_LINES = 15, 24
 _MOST_FEATURES = 6
-_NARROW_CONFUSION, _BRIEF_CLASSES = 12, 6
+_MATRIX_WIDTH, _BRIEF_CLASSES = 64, 6
+_MODEL_SUFFIXES = (".json", *SUFFIXES.values())
 _COLOURS = ("blue", "yellow", "green", "magenta", "cyan", "red")
 _STATUS_STYLES = {"passed": "green", "failed": "bold red", "not run": "yellow", "compiled": "yellow"}
 
 
 def show_summary(build: Build) -> None:
     model = build.model
-    show(text(wording.title(model), "bold") + text(f"  {wording.shape(model)}", "not bold dim"))
+    show(text(wording.title(model), "bold"), text(wording.shape(model), "dim"))
     parts = [_tree(build), *_quality(build), *_checks(build), *_costs(build)]
     for heading, *body in parts:
         show("", *filter(None, [heading]), *(Padding(each, (0, 0, 0, 2), expand=False) for each in body))
-    show("", _heading("Wrote", ""), *(f"  {line}" for line in _files(build.files)))
+    show(
+        "",
+        _heading("Wrote", "(unchecked)" if build.codes and build.unchecked == list(build.codes) else ""),
+        *(f"  {line}" for line in _files(build)),
+    )
     if build.codes:
         code = build.codes[0]
         lines = usage(code, build.rows, _MOST_FEATURES).splitlines()
@@ -73,50 +78,45 @@ def _twig(model: Model, twig: Twig) -> Text:
 
 
 def _quality(build: Build) -> Iterator[Part]:
-    lines: list[RenderableType] = []
+    heading: RenderableType = ""
+    body: list[RenderableType] = []
+    if scores := build.evaluation:
+        name, figure, others = wording.score(scores)
+        remark = f"on {counted(scores.rows, 'held-out row')}" + (f" ({others})" if others else "")
+        heading = _heading(f"{name} {figure}", remark)
+        if isinstance(scores, ClassificationScores) and not (build.codes and scores.classes[_BRIEF_CLASSES:]):
+            body.append(_confusion(scores))
+        body.append(text(wording.method(scores, build.fitted_on)))
+    if build.search:
+        body.append(text(wording.search(build.search)))
     if build.left_out:
         names = [f"{name} ({reason})" for name, reason in build.left_out.items()]
         can_keep = any(reason not in ("empty", "dropped with --drop") for reason in build.left_out.values())
-        lines.append(text(f"Left out: {listed(names)}.{' --keep COLUMN keeps one.' * can_keep}"))
+        body.append(text(f"Left out: {listed(names)}.{' To use one, pass --keep COLUMN.' * can_keep}"))
     if build.never_read:
-        lines.append(text(f"Never read: {listed(build.never_read)}."))
-    if not (scores := build.evaluation):
-        yield from [("", *lines)] if lines else []
-        return
-    name, figure, others = wording.score(scores)
-    method = [text(f"Held out: {scores.method}.")]
-    if build.fitted_on:
-        method.append(text(f"The model itself was fitted on {build.fitted_on}."))
-    if build.search:
-        method.append(text(wording.search(build.search)))
-    if isinstance(scores, ClassificationScores) and (
-        len(scores.classes) <= _BRIEF_CLASSES or not build.codes
-    ):
-        method.insert(0, _confusion(scores))
-    remark = f"on {counted(scores.rows, 'held-out row')}" + (f" ({others})" if others else "")
-    yield _heading(f"{name} {figure}", remark), Group(*method, *lines)
+        body.append(text(f"Never read: {listed(build.never_read)}."))
+    if body:
+        yield heading, *body
 
 
 def _confusion(scores: ClassificationScores) -> RenderableType:
-    """With many classes, name each one's commonest mistake in place of the whole matrix."""
+    """Where the matrix would be too wide, name each class's commonest mistake."""
     labels = [printable(each.label) for each in scores.classes]
-    is_narrow = len(labels) <= _NARROW_CONFUSION and sum(len(label) + 2 for label in labels) < 60
-    rows = []
+    is_wide = sum(max(len(label), 4) + 2 for label in labels) > _MATRIX_WIDTH
+    rows: list[list[str | Text]] = []
     for place, (each, counts) in enumerate(zip(scores.classes, scores.confusion, strict=True)):
-        wrong, other = max((count, at) for at, count in enumerate(counts) if at != place)
-        cells = (
-            [
-                text(f"{count:,}", "bold" if at == place else "" if count else "dim")
-                for at, count in enumerate(counts)
-            ]
-            if is_narrow
-            else [text(f"{each.rows:,}")]
-        )
-        mistake = [] if is_narrow else [f"{labels[other]} ({wrong:,})" if wrong else ""]
-        rows.append([labels[place], *cells, percent(each.recall), percent(each.precision), *mistake])
-    if is_narrow:
-        return grid(rows, ["true / predicted", *labels, "recall", "precision"], "l" + "r" * (len(labels) + 2))
-    return grid(rows, ["class", "rows", "recall", "precision", "most often taken for"], "lrrrl")
+        shares = [percent(each.recall), percent(each.precision)]
+        if is_wide:
+            wrong, other = max((count, at) for at, count in enumerate(counts) if at != place)
+            rows.append(
+                [labels[place], f"{each.rows:,}", *shares, f"{labels[other]} ({wrong:,})" * bool(wrong)]
+            )
+        else:
+            cells = [text(f"{count:,}", "bold" if at == place else "") for at, count in enumerate(counts)]
+            rows.append([labels[place], *cells, *shares])
+    if is_wide:
+        return grid(rows, ["class", "rows", "recall", "precision", "most often taken for"], "lrrrl")
+    return grid(rows, ["true / predicted", *labels, "recall", "precision"], "l" + "r" * (len(labels) + 2))
 
 
 def _checks(build: Build) -> Iterator[Part]:
@@ -126,7 +126,7 @@ def _checks(build: Build) -> Iterator[Part]:
         [text(wording.status(check), _STATUS_STYLES[check.status]), text(f"{title}: {check.detail}")]
         for title, check in wording.check_groups(build.checks, most_names=2)
     ]
-    yield _heading("Checked", "against Python's answers"), grid(rows)
+    yield _heading("Checked", f"against {build.reference}"), grid(rows)
 
 
 def _costs(build: Build) -> Iterator[Part]:
@@ -158,13 +158,12 @@ def _costs(build: Build) -> Iterator[Part]:
     yield _heading("Cost", f"of predict in {build.codes[0].filename}, simulated"), *body
 
 
-def _files(files: tuple[Path, ...]) -> list[str]:
-    """Give the page's path whole, so that a terminal can open it, and a project's files as a count."""
-    folder = files[0].parent
-    beside = [path.name for path in files if path.parent == folder and path.stem != "report"]
-    own = [name for name in beside if not name.startswith(("platformio.", "."))]
-    lines = [f"{folder / own[0]}" + "".join(f", {name}" for name in own[1:])]
-    lines += [str(path) for path in files if path.name == "report.html"]
-    if any(path.parent != folder for path in files):
-        lines.append(f"a PlatformIO project: run `pio run -t upload` or `pio test` in {folder}")
+def _files(build: Build) -> list[str]:
+    """Give the page's path whole, so that a terminal can open it, and sum up a project's many files."""
+    folder = build.files[0].parent
+    own = [path.name for path in build.files if path.parent == folder and path.suffix in _MODEL_SUFFIXES]
+    lines = [", ".join([str(folder / own[0]), *own[1:]])]
+    lines += [str(path) for path in build.files if path.suffix == ".html"]
+    if build.board:
+        lines.append(f"a PlatformIO project for the {build.board.name}: run `pio run -t upload` in {folder}")
     return lines

@@ -12,13 +12,17 @@ from treegen.cli.opening import is_model
 from treegen.cli.options import (
     BudgetOptions,
     ChipOption,
+    CodeOptions,
     ColumnOptions,
     FileOptions,
     JsonOption,
+    OptimizeOption,
     TrainingOptions,
+    given,
     option,
+    refuse,
 )
-from treegen.cli.output import require_writable, stale_code
+from treegen.cli.output import require_writable, stale_code, stem
 from treegen.errors import InputError
 
 
@@ -32,22 +36,22 @@ def train(
         Path | None, option("-o --output", "PATH", "A .json file, or a folder. Default: STEM_model.json.")
     ] = None,
     chip: ChipOption = None,
+    optimize: OptimizeOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Train a model, measure it on held-out rows, and save it."""
-    saved = output or Path(f"{paths[0].resolve().stem}_model.json")
-    saved = saved if saved.suffix.lower() == ".json" else saved / "model.json"
+    saved = output or Path(f"{stem(paths[0])}_model.json")
+    saved = saved if saved.suffix == ".json" else saved / "model.json"
     require_writable([saved], [*paths, *(training.test or ())])
     if model := next(filter(is_model, paths), None):
         raise InputError(
             f"{model} is a model already. Give a table, or use `treegen build` or `treegen export`."
         )
-    if chip and limits.flash is None:
-        raise InputError(
-            "In training, --chip only says where a budget is measured. Add --flash, or leave it out."
-        )
+    code = CodeOptions(chip=chip, optimize=optimize)
+    if limits.flash is None:
+        refuse(given(code), "training without a --flash budget")
 
-    facts = replace(learn(paths, files, columns, training, limits, chip or "generic")[0], files=(saved,))
+    facts = replace(learn(paths, files, columns, training, limits, code)[0], files=(saved,))
     facts.model.save(saved)
     if as_json:
         show_json(facts.as_json())
@@ -55,5 +59,10 @@ def train(
         from treegen.cli.summary import show_summary
 
         show_summary(facts)
+    if facts.search:
+        fitting = facts.search.budget.options
+        note(
+            f"It fits when exported with --chip {fitting.chip} --optimize {fitting.optimize}, and no --data."
+        )
     if stale := stale_code(saved.parent, saved.stem, facts.model):
         note(f"Out of date now: {', '.join(map(str, stale))}. Run `treegen export` or `treegen build`.")

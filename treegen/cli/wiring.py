@@ -24,9 +24,12 @@ class SectionedCommand(TyperCommand):
     def format_options(self, ctx: Any, formatter: Any) -> None:
         sections: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Options": []}
         for parameter in self.get_params(ctx):
-            usual = "Arguments" if parameter.param_type_name == "argument" else "Options"
-            if record := parameter.get_help_record(ctx):
-                sections.setdefault(getattr(parameter, "rich_help_panel", None) or usual, []).append(record)
+            if parameter.param_type_name == "argument":
+                sections["Arguments"].append((str(parameter.metavar), getattr(parameter, "help", "")))
+            elif record := parameter.get_help_record(ctx):
+                sections.setdefault(getattr(parameter, "rich_help_panel", None) or "Options", []).append(
+                    record
+                )
         for title, records in sections.items():
             if records:
                 with formatter.section(title):
@@ -66,7 +69,7 @@ def as_command(function: Callable[..., None], is_wanted: bool) -> Callable[..., 
 def _stopping_cleanly() -> Iterator[None]:
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *where: note(str(message))  # type: ignore[assignment]
+            warnings.showwarning = lambda message, *where: note(str(message))
             yield
         sys.stdout.flush()
     except TreegenError as error:

@@ -56,6 +56,18 @@ class Build:
         return [feature.name for feature in self.model.features if feature.name not in self.importances]
 
     @property
+    def reference(self) -> str:
+        """What the code was compared with."""
+        return "Python with hard voting" if self.model.source.endswith("hard voting") else "Python"
+
+    @property
+    def chief_cost(self) -> Cost | None:
+        """That on the chip that a budget was set for, or else on the first that ran."""
+        ran = [cost for cost in self.costs if cost.mean is not None]
+        budgeted = [cost for cost in ran if self.search and cost.target == self.search.budget.measured_on]
+        return next(iter(budgeted + ran), None)
+
+    @property
     def unchecked(self) -> list[Code]:
         """The files that have passed on no target."""
         passed = {check.language for check in self.checks if check.status == "passed"}

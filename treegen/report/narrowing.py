@@ -1,6 +1,6 @@
 """What integer inputs would save. treegen never narrows a type by itself: a later reading could wrap."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import cast
 
@@ -24,10 +24,10 @@ class Narrowing:
 
 
 def narrowing(
-    code: Code, rows: Rows, costs: Sequence[Cost], progress: Callable[[str], None] | None = None
+    code: Code, rows: Rows, before: Cost, progress: Callable[[str], None] | None = None
 ) -> Narrowing | None:
-    """Measure the trees with narrower inputs, on the first chip with figures. None if they save nothing."""
-    model, before = code.plan.model, next((cost for cost in costs if cost.mean is not None), None)
+    """Measure the trees with narrower inputs, on the chip of `before`. None if they save nothing."""
+    model = code.plan.model
     types = {
         index: name
         for index, feature in enumerate(model.features)
@@ -35,7 +35,7 @@ def narrowing(
     }
     if not code.plan.inputs.is_array:  # an array narrows only if all of it does
         types = {index: types[index] for index in model.used_features if index in types}
-    if not (before and types):
+    if not types:
         return None
     features = tuple(replace(each, type=types.get(i, each.type)) for i, each in enumerate(model.features))
     try:

@@ -47,7 +47,6 @@ def page(build: Build) -> str:
         build=build,
         class_scores=classes,
         has_matrix=len(classes) <= _MOST_MATRIX_CLASSES,
-        cost=next((cost for cost in build.costs if cost.mean is not None), None),
         snippets={code.language: usage(code, build.rows, _MOST_LISTED) for code in build.codes},
         plot=build.search and plot(build.search),
         LANGUAGE_TITLES=LANGUAGE_TITLES,
@@ -60,14 +59,15 @@ def notebook_view(model: Model) -> str:
 
 def _render(template: str, model: Model, **facts: Any) -> str:
     count = min(len(model.trees), _MOST_TREES)
-    drawings = [_drawing(model, number, _MOST_NODES // count) for number in range(count)]
+    drawings = [_drawing(model, number, count) for number in range(count)]
     html = environment().get_template(f"report/{template}")
     return html.render(
         model=model, drawings=drawings, words=wording, plain=printable, MOST=_MOST_LISTED, **facts
     )
 
 
-def _drawing(model: Model, number: int, most_nodes: int) -> _Drawing:
+def _drawing(model: Model, number: int, count: int) -> _Drawing:
+    """Draw one of `count` trees, which share the room that one alone would have."""
     found = rules(model, number)
-    busiest = sorted(found, key=lambda rule: -(rule.rows or 0))[:_MOST_RULES]
-    return _Drawing(twigs(model, number, found, most_nodes, _MOST_OPEN_NODES), busiest, len(found))
+    busiest = sorted(found, key=lambda rule: -(rule.rows or 0))[: _MOST_RULES // count]
+    return _Drawing(twigs(model, number, found, _MOST_NODES // count, _MOST_OPEN_NODES), busiest, len(found))

@@ -59,6 +59,12 @@ def score(evaluation: Evaluation) -> tuple[str, str, str]:
     return "RMS error", f"{evaluation.rmse:.4g}", f"mean error {evaluation.mae:.4g}{explained}"
 
 
+def method(evaluation: Evaluation, fitted_on: str) -> str:
+    return f"Held out: {evaluation.method}." + f" The model itself was fitted on {fitted_on}." * bool(
+        fitted_on
+    )
+
+
 def support(twig: Twig, with_leaves: bool = True) -> str:
     if twig.rule:
         return evidence(twig.rule)
