@@ -124,10 +124,7 @@ def make_grid(
 
 def _lattice(distinct: Floats, weights: Floats, whole: bool, detail: float) -> Floats:
     """Return the limits that end in the most zero bits, and still part the values finely enough."""
-    if whole:
-        ranks = distinct.astype(np.int64)
-    else:  # the chip compares floats by these integers
-        ranks = np.abs(distinct).astype(np.float32).view(np.int32) * np.where(distinct < 0, -1, 1)
+    ranks = _ranks(distinct, whole)
     shares = np.cumsum(weights) / weights.sum()
     enough = min(detail, 0.95 * _entropy(shares[:-1]))
     for shift in reversed(range(32)):
@@ -136,7 +133,9 @@ def _lattice(distinct: Floats, weights: Floats, whole: bool, detail: float) -> F
         if _entropy(shares[lasts]) >= enough:
             break
     # Where values lie far apart, cut in the middle of the gap.
-    limits: NDArray[Any] = (cells[lasts] + cells[lasts + 1] - 1) // 2 << shift
+    finite = np.nan_to_num(distinct.astype(np.float32)).astype(np.float64)
+    middles = _ranks((finite[lasts] + finite[lasts + 1]) / 2, whole)
+    limits: NDArray[Any] = np.clip(middles >> shift, cells[lasts], cells[lasts + 1] - 1) << shift
     if not whole:
         limits = np.copysign(np.abs(limits).astype(np.int32).view(np.float32), limits)
     if len(limits) > (most := min(_MOST_CUTS, round(2 ** (detail + 1)))):
@@ -145,6 +144,13 @@ def _lattice(distinct: Floats, weights: Floats, whole: bool, detail: float) -> F
             limits[np.searchsorted(spread, np.linspace(spread[0], spread[-1], most + 2)[1:-1])]
         )
     return limits.astype(np.float64)
+
+
+def _ranks(values: Floats, whole: bool) -> NDArray[np.int64]:
+    """Return the integers by which the chip compares these values."""
+    if whole:
+        return np.floor(values).astype(np.int64)
+    return np.abs(values).astype(np.float32).view(np.int32) * np.where(values < 0, -1, 1)
 
 
 def _entropy(shares_below: Floats) -> float:

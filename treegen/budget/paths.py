@@ -15,6 +15,7 @@ _MOST_SPLITS = 4000
 _BYTES_A_SPLIT = {"size": 1.5, "speed": 6}  # at the very least
 _SWEEPS_WHEN_FULL = 4
 _MOST_SWEEPS = 40
+_FEW_ROWS = 500
 _SHRINK = 0.7  # of a boosted model's price, or of a pruned model's splits, from one candidate to the next
 
 
@@ -26,6 +27,14 @@ class Candidate:
     size: Size
     error: float
     """The mean on the validation rows."""
+    demerit: float
+    """What the choice goes by."""
+
+    @classmethod
+    def judged(cls, draft: Draft, price: float, model: Model, size: Size, validation: Problem) -> "Candidate":
+        """Counting the mistakes in a few rows is mostly luck, so there the probabilities count too."""
+        error, doubt = validation.mean_errors(model)
+        return cls(draft, price, size, error, error + doubt * min(1, _FEW_ROWS / len(validation)))
 
 
 def follow(
@@ -37,9 +46,9 @@ def follow(
     for ensemble, price, model, size in steps(recipe, fit, found, meter, seed):
         if size.load(budget) > 1:
             break
-        path.append(Candidate(ensemble.draft, price, size, float(validation.errors(model).mean())))
-        best = min(path, key=lambda candidate: candidate.error)
-        if recipe.kind == "boosted trees" and ensemble.splits > 4 * best.draft.splits + 100:
+        path.append(Candidate.judged(ensemble.draft, price, model, size, validation))
+        best = min(path, key=lambda candidate: candidate.demerit)
+        if ensemble.draft.is_boosted and ensemble.splits > 4 * best.draft.splits + 20 * len(model.base):
             break
     return path
 
@@ -63,23 +72,29 @@ def _boosted(
     """Lower the price of a split until the budget is full, and then trade weak splits for better ones."""
     draft = start(recipe, fit, found, 0, seed)
     ensemble, price = Ensemble(draft, fit, seed), len(fit) / 30 / math.sqrt(len(draft.base))
-    most, full_sweeps = math.inf, 0
-    for _ in range(_MOST_SWEEPS):
+    most, full_sweeps, last = _most_splits(fit), 0, 0
+    for sweeps_left in reversed(range(_MOST_SWEEPS)):
         ensemble.sweep(price, 1.1 * most)
-        if not (grown := ensemble.splits):
-            price /= 4
-            continue
-        ensemble.shed(_MOST_SPLITS)
-        model, size, _ = squeeze(ensemble, meter)
-        yield ensemble, price, model, size
-        most = min(_MOST_SPLITS, 10 + ensemble.splits / max(size.loads(meter.budget)["flash"], 0.01) ** 1.25)
-        full_sweeps += ensemble.splits < grown
-        if full_sweeps == _SWEEPS_WHEN_FULL or (fit.class_count and price < 0.01):
+        grown = ensemble.splits
+        is_last = not sweeps_left or price < (0.02 if fit.class_count else 1e-9 * len(fit))
+        # Sizing a model takes longer than a sweep of a small table, so one much like the last is passed over.
+        if grown > min(1.3 * last, most) or is_last:
+            ensemble.shed(most)
+            model, size, _ = squeeze(ensemble, meter)
+            yield ensemble, price, model, size
+            last, full_sweeps = ensemble.splits, full_sweeps + (ensemble.splits < grown)
+            most = min(_most_splits(fit), math.ceil(last / max(size.load(meter.budget), 0.01)))
+            most = most if ensemble.splits < grown else min(_most_splits(fit), max(2 * most, 10))
+        if is_last or full_sweeps == _SWEEPS_WHEN_FULL:
             return
         if ensemble.splits == grown:
-            price *= _SHRINK if grown < 0.8 * most else math.sqrt(_SHRINK)
+            price *= math.sqrt(_SHRINK) if full_sweeps else _SHRINK if grown else _SHRINK**3
         elif ensemble.splits < 0.85 * grown:
             price /= math.sqrt(_SHRINK)
+
+
+def _most_splits(fit: Problem) -> int:
+    return min(_MOST_SPLITS, 30 + len(fit) // 2)
 
 
 def _pruned(
@@ -87,9 +102,7 @@ def _pruned(
 ) -> Iterator[tuple[Ensemble, float, Model, Size]]:
     """Grow too much, prune to the budget, and go on pruning, since a smaller model may do better."""
     budget = meter.budget
-    splits = round(
-        min(_MOST_SPLITS, len(fit) / 4 + 30, 1.5 * budget.flash / _BYTES_A_SPLIT[budget.options.optimize])
-    )
+    splits = min(_most_splits(fit), round(1.5 * budget.flash / _BYTES_A_SPLIT[budget.options.optimize]))
     ensemble = Ensemble(start(recipe, fit, found, splits, seed), fit, seed)
     while budget.cycles and recipe.deepest > 1:
         # Time goes with depth, which shedding the weakest splits would be slow to lower.
@@ -111,4 +124,4 @@ def _pruned(
         yield ensemble, 0.8 * price, model, size
         if ensemble.splits <= recipe.trees:
             return
-        price = max(price, ensemble.shed(math.floor(_SHRINK * ensemble.splits)))
+        price = max(price, ensemble.shed(math.floor(_SHRINK**1.5 * ensemble.splits)))

@@ -71,16 +71,20 @@ class Problem:
         kept = np.flatnonzero(np.random.default_rng(seed).random(len(self)) < chances)
         return replace(self, repeats=self.repeats / chances).part(kept)
 
-    def errors(self, model: Model) -> Floats:
-        """Return each row's share of what the metric counts against the model."""
+    def mean_errors(self, model: Model) -> tuple[float, float]:
+        """Return what the metric counts against the model and, for a classifier, half its Brier score."""
         scores = model.scores(self.rows)
-        if self.class_count:
-            return np.asarray(self.weights * (model.decide(scores) != self.labels))
-        misses = np.abs(model.outputs(scores)[:, 0] - self.labels)
-        return np.asarray(self.weights * (misses if self.metric == "mae" else misses**2))
+        outputs = model.outputs(scores)
+        if not self.class_count:
+            misses = np.abs(outputs[:, 0] - self.labels)
+            return float(np.average(misses if self.metric == "mae" else misses**2, weights=self.weights)), 0.0
+        outputs[np.arange(len(self)), self.labels] -= 1
+        errors = model.decide(scores) != self.labels, (outputs**2).sum(axis=1) / 2
+        wrong, doubt = np.average(errors, axis=1, weights=self.weights).tolist()
+        return wrong, doubt
 
     def score(self, mean_error: float) -> float:
-        """Turn the mean of `errors` into the metric."""
+        """Turn the first of `mean_errors` into the metric."""
         if self.class_count:
             return 1 - mean_error
         return mean_error if self.metric == "mae" else float(np.sqrt(mean_error))

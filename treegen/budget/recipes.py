@@ -17,6 +17,7 @@ ANY_DEPTH = 64
 _MOST_FEATURES = 40
 _MOST_BOOSTED_CLASSES = 64
 _SHARP_CUTS = 48
+_FEW_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -36,15 +37,22 @@ SHARP_TREE = Recipe("tree", 5, is_sharp=True, levels=128)
 
 
 def recipes(problem: Problem) -> list[Recipe]:
-    """The slowest come first, so that the cores finish together."""
-    pruned = [Recipe("forest", 4, trees=3, levels=16), SHARP_TREE]
-    if problem.class_count > _MOST_BOOSTED_CLASSES:
-        return pruned
-    return [
-        Recipe("boosted trees", 5, is_sharp=True, step=0.25, deepest=4),
-        Recipe("boosted trees", 3.3, step=1.0 if problem.class_count > 2 else 0.25, deepest=12),
-        *pruned,
+    """Small steps and fine limits do best with room to spare, and large steps and coarse limits without.
+
+    The slowest come first, so that the cores finish together.
+    """
+    step = 1 / 4 if problem.class_count > 2 else 1 / 8 if problem.class_count else 1 / 32
+    boosted = [
+        Recipe("boosted trees", 5, is_sharp=True, step=step, deepest=6),
+        Recipe("boosted trees", 3.3, step=2 * step, deepest=8),
+        Recipe("boosted trees", 4, is_sharp=True, step=4 * step, deepest=10),
+        Recipe("boosted trees", 3.3, step=4 * step, deepest=10),
     ]
+    if problem.class_count > _MOST_BOOSTED_CLASSES:
+        boosted = []
+    elif len(problem) < _FEW_ROWS:  # too few are validated on to tell close rivals apart
+        boosted = boosted[::2]
+    return [*boosted, Recipe("forest", 4, trees=3, levels=16), SHARP_TREE]
 
 
 @dataclass(frozen=True)

@@ -2,15 +2,16 @@
 
 import math
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from numbers import Real
 
 from treegen.chips import CannotRun, TooLarge, flash_size
 from treegen.emit import generate
 from treegen.errors import InputError
-from treegen.layouts import Options, plan
+from treegen.layouts import Options, Plan, plan
 from treegen.model import Model, Rows
-from treegen.targets import ChipName, Goal, Inputs
+from treegen.targets import ChipName, Goal, Inputs, Language, LayoutName
 from treegen.verification import costs_of, longest_path
 
 _AMOUNT = re.compile(r"\s*(\d{1,12}(?:\.\d+)?)\s*(?:([km])i?)?(?:b|bytes)?\s*", re.IGNORECASE)
@@ -117,42 +118,47 @@ class Meter:
     def __init__(self, budget: Budget, rows: Rows) -> None:
         self.budget, self._rows = budget, rows
         self._is_timed = bool(budget.ram or budget.cycles)
-        self._last: tuple[Size, Size] | None = None
+        self._known: dict[LayoutName, tuple[Size, Size]] = {}
+        """For each layout, the last size that was found, after the one that its plan gave."""
 
     def estimate(self, model: Model) -> Size:
-        size = self._planned(model)
-        if self._last and self._last[0].flash / 1.5 <= size.flash <= self._last[0].flash * 1.5:
-            planned, found = self._last
-            cycles = size.cycles and round(size.cycles * (found.cycles or 0) / (planned.cycles or 1))
-            flash = size.flash + found.flash - planned.flash
-            return Size(max(0, flash), found.ram, cycles, found.compiled, found.simulated)
-        # The plan alone will do where a model is far from every limit.
-        return size if not 0.5 < size.load(self.budget) < 3 else self.measure(model)
+        """Compile only a model that is near a limit, and unlike the last one compiled."""
+        planned = plan(model, self.budget.options)
+        size = guess = self._guess(planned)
+        before, found = self._known.get(planned.layout, (None, None))
+        if before and found:
+            cycles = guess.cycles and round(guess.cycles * (found.cycles or 0) / (before.cycles or 1))
+            # A table's bytes are known, and only its walker's are guessed. Branches are all guesswork.
+            scale = found.flash / max(before.flash, 1) if planned.layout == "branches" else 1
+            flash = max(0, round(found.flash + (guess.flash - before.flash) * scale))
+            size = replace(found, flash=flash, cycles=cycles)
+        is_stale = not (before and before.flash / 1.5 <= guess.flash <= before.flash * 1.5)
+        return self.measure(model, ("c",)) if is_stale and 0.75 < size.load(self.budget) < 2 else size
 
-    def measure(self, model: Model) -> Size:
+    def measure(self, model: Model, languages: Sequence[Language] = ("c", "cpp")) -> Size:
         """Compile the model, and run it if its RAM or its time matters. With no tools for that, estimate."""
-        size = planned = self._planned(model)
-        codes = [generate(model, language=language, options=self.budget.options) for language in ("c", "cpp")]
+        chip = self.budget.measured_on
+        codes = [generate(model, language=own, options=self.budget.options) for own in languages]
+        size = guess = self._guess(codes[0].plan)
         try:
-            flash = max(flash_size(code, self.budget.measured_on) for code in codes)
-            size = Size(flash, size.ram, size.cycles, compiled=True)
-        except TooLarge:
-            size = Size(max(size.flash, round(1.2 * self.budget.flash)), size.ram, size.cycles, compiled=True)
+            size = replace(guess, flash=max(flash_size(code, chip) for code in codes), compiled=True)
+        except TooLarge:  # the budget is more than any such chip has
+            return replace(guess, flash=max(guess.flash, round(1.2 * self.budget.flash)), compiled=True)
         except CannotRun:
             pass
         if size.compiled and self._is_timed:
-            (cost,) = costs_of([(codes[0], self.budget.measured_on)], self._rows)
-            if cost.worst is not None:
-                size = Size(size.flash, cost.ram, cost.worst, compiled=True, simulated=True)
-        self._last = planned, size
+            costs = costs_of([(code, chip) for code in codes], self._rows)
+            if all(cost.worst is not None for cost in costs):
+                ram, cycles = max(cost.ram or 0 for cost in costs), max(cost.worst or 0 for cost in costs)
+                size = replace(size, ram=ram, cycles=cycles, simulated=True)
+        self._known[codes[0].plan.layout] = guess, size
         return size
 
-    def _planned(self, model: Model) -> Size:
-        planned = plan(model, self.budget.options)
+    def _guess(self, planned: Plan) -> Size:
         if not self._is_timed:
             return Size(planned.flash)
+        model = planned.model
         stretch = (longest_path(model) + 1) / (sum(tree.mean_depth for tree in model.trees) + 1)
-        words = len(model.base) * (len(model.trees) > 1) + len(model.used_features) * (
-            planned.layout == "table"
-        )
-        return Size(planned.flash, _FRAME + 4 * words, math.ceil(planned.cycles * stretch))
+        sums = len(model.base) if len(model.trees) > 1 else 0
+        keys = len(model.used_features) if planned.layout == "table" else 0
+        return Size(planned.flash, _FRAME + 4 * (sums + keys), math.ceil(planned.cycles * stretch))

@@ -93,8 +93,8 @@ class Search:
         refitted = (self.refit(candidate, problem) for candidate in _best_of_each(paths))
         if not (choice := next(filter(None, refitted), None)):
             choice = fallback or self._one_split(problem)
-            error = float(validation.errors(choice.model).mean())
-            choice = replace(choice, candidate=replace(choice.candidate, error=error))
+            judged = Candidate.judged(choice.candidate.draft, 0.0, choice.model, choice.size, validation)
+            choice = replace(choice, candidate=judged)
             paths.append([choice.candidate])
         progress(1.0)
         points = dict.fromkeys(
@@ -120,14 +120,14 @@ class Search:
         draft = start(SHARP_TREE, problem, survey(problem, self.seed), 1, self.seed)
         model = validate(Ensemble(draft, problem, self.seed).model())
         size = Meter(self.budget, problem.rows).measure(model)
-        return Found(model, size, Candidate(draft, 0.0, size, math.nan))
+        return Found(model, size, Candidate(draft, 0.0, size, math.nan, math.nan))
 
 
 def _best_of_each(paths: Sequence[Sequence[Candidate]]) -> list[Candidate]:
     """Rank each path's best. Neighbours on a path are alike, so their errors temper each other's luck."""
     ranked = []
     for path in filter(None, paths):
-        errors = np.array([candidate.error for candidate in path])
+        errors = np.array([candidate.demerit for candidate in path])
         sizes = np.log([candidate.draft.splits + 1 for candidate in path])
         likeness = np.exp(-(((sizes[:, None] - sizes) / 0.35) ** 2))
         tempered = (likeness @ errors / likeness.sum(axis=1)).round(12).tolist()
