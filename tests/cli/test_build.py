@@ -224,7 +224,7 @@ def test_a_budget_is_kept_by_the_files_that_are_written(tennis):
         facts = treegen("build", tennis, *limits, "--lang", "c", "--json").json
     assert facts["simulated_costs"][0]["flash"] <= 200
     assert sum(point["chosen"] for point in facts["search"]["points"]) == 1
-    assert "chosen: " in Path("play_tennis_treegen/report.html").read_text(encoding="utf-8")
+    assert '<circle class="chosen"' in Path("play_tennis_treegen/report.html").read_text(encoding="utf-8")
 
 
 def test_users_text_is_neither_markup_nor_control_codes():
