@@ -19,7 +19,6 @@ from treegen.passes import Region, Span, divide, limit_rank, whole_span
 _MOST_CODES_IN_AN_IF = 3
 _DEEPEST_FULL_SWITCH = 12
 _LIKELY = 0.7
-_RARE = 0.03  # a test that fewer samples reach is made small rather than fast
 
 _METHODS = ("number_at_most", "positive_at_most", "at_most", "above")
 FLOAT_METHODS = (*_METHODS, *(f"rare_{method}" for method in _METHODS))
@@ -95,6 +94,8 @@ class Branches:
     features: Sequence[Feature]
     options: Options
     outcome: Callable[[Leaf], Outcome] = _plain_answer
+    traffic: float = 1.0
+    """The share of all samples for which it is called."""
 
     @cached_property
     def cost(self) -> Cost:
@@ -146,7 +147,8 @@ class Branches:
     def _share(self, position: int) -> float:
         """Estimate the share of samples that reach a node."""
         weights = self.tree.weights
-        return weights[position] / weights[0] if weights[0] else 0.5 ** self.tree.depths[position]
+        share = weights[position] / weights[0] if weights[0] else 0.5 ** self.tree.depths[position]
+        return share * self.traffic
 
     def _expand(self, at: _Subtree) -> Iterator[Step | _Subtree]:
         node = self.tree.nodes[at.position]
@@ -158,7 +160,7 @@ class Branches:
         parts = [part or {} for part in divide(at.region, node, self.features)]
         sizes = [self.tree.sizes[child] for child in children]
         largest = len(sizes) - 1 - sizes[::-1].index(max(sizes))
-        is_rare = self.options.optimize == "size" or self._share(at.position) < _RARE
+        is_rare = self.options.optimize == "size" or self._share(at.position) < PRICES[self.options.chip].rare
         test: Comparison | Presence | Membership | None
         if isinstance(node, Threshold):
             test = self._numeric_test(node, at.region, parts, largest == 0, is_rare)

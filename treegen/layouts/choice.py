@@ -62,6 +62,11 @@ class Plan:
         return frozenset(names)
 
     @property
+    def may_use_fpu(self) -> bool:
+        """An FPU ties with integers on one tree. An ensemble keeps inputs in registers, where integers win."""
+        return self.options.chip in ("generic", "cortex-m4f") and not self.program.ensemble
+
+    @property
     def comparisons(self) -> list[str]:
         return [method for method in FLOAT_METHODS if method in self.support]
 

@@ -17,6 +17,8 @@ from treegen.model import Leaf, Model
 from treegen.passes import Sums
 from treegen.targets import Goal
 
+# Nodes. Inlined trees share their loads, but one huge function compiles slowly, to long jumps and spills.
+_LARGEST_INLINED_TREE, _LARGEST_INLINED_MODEL = 160, 4000
 _MOST_EXITS = 16
 _MOST_LEAD_CHECKS = 4
 _POWER_POINT = 24  # the chip's exponent has this many fractional bits
@@ -145,22 +147,25 @@ def _power(gain: float, widest: int) -> Power:
     return Power(multiplier, shift, gain < 0)
 
 
-def tree_terms(model: Model, ensemble: Ensemble, options: Options) -> list[Term]:
-    """Make each tree a function of its own."""
+def tree_terms(model: Model, ensemble: Ensemble, options: Options, traffic: float = 1.0) -> list[Term]:
+    """Make each tree a function of its own. `traffic` is the share of samples that get as far as the trees."""
     terms = []
+    is_worth_inlining = (
+        traffic > 0.5 and model.node_count <= _LARGEST_INLINED_MODEL and options.optimize == "speed"
+    )
+    largest_inlined = _LARGEST_INLINED_TREE if is_worth_inlining else _LARGEST_INLINED_TREE / 10
     for number, tree in enumerate(model.trees):
-        name, width = f"tree_{number}", len(tree.leaves[0].values)
-        branches = partial(Branches, tree=tree, features=model.features, options=options)
+        width = len(tree.leaves[0].values)
+        branches = partial(Branches, tree=tree, features=model.features, options=options, traffic=traffic)
+        signature = partial(Signature, f"tree_{number}", stays_apart=len(tree.nodes) > largest_inlined)
         is_ballot = model.is_classifier and width == len(model.classes)
         if width == 1:
-            terms.append(
-                Term(branches(Signature(name, "number", type=ensemble.type)), "amount", tree.first_score)
-            )
+            terms.append(Term(branches(signature("number", type=ensemble.type)), "amount", tree.first_score))
         elif is_ballot and (weight := vote_weight(tree)):
-            terms.append(Term(branches(Signature(name, "class"), outcome=_vote), "vote", weight=weight))
+            terms.append(Term(branches(signature("class"), outcome=_vote), "vote", weight=weight))
         else:
-            signature = Signature(name, "class" if is_ballot else "nothing", adds=True)
-            terms.append(Term(branches(signature, outcome=partial(_additions, tree.first_score)), "adds"))
+            adding = signature("class" if is_ballot else "nothing", adds=True)
+            terms.append(Term(branches(adding, outcome=partial(_additions, tree.first_score)), "adds"))
     if not model.is_classifier:
         return terms
     return [replace(term, exit=own) for term, own in zip(terms, _exits(model, ensemble, terms), strict=True)]

@@ -34,6 +34,8 @@ class Signature:
     """Whose category is returned."""
     adds: bool = False
     """Whether it also takes the ensemble's sums, and adds to them."""
+    stays_apart: bool = False
+    """Whether it must not be inlined."""
 
     @property
     def is_public(self) -> bool:

@@ -164,11 +164,13 @@ class ManyTrees:
         shortcut = Branches(
             Signature("predict", "class"), tree, model.features, self._options, _shortcut_answer
         )
-        left = sum(leaf.weight for leaf in tree.leaves if leaf.values[0] == UNDECIDED) / tree.weights[0]
-        if all(leaf.values[0] != UNDECIDED for leaf in tree.leaves):
+        undecided = [leaf.weight for leaf in tree.leaves if leaf.values[0] == UNDECIDED]
+        if not undecided:
             return replace(program, predict=shortcut, cost=shortcut.cost)
-        cost = shortcut.cost + Cost(program.cost.flash, left * program.cost.cycles)
-        return replace(program, predict=shortcut, cost=cost, defers=True)
+        program = self._program(
+            tree_terms(model, self._frame, self._options, sum(undecided) / tree.weights[0])
+        )
+        return replace(program, predict=shortcut, cost=shortcut.cost + program.cost, defers=True)
 
     def table(self) -> Program:
         routine = as_table(_TREES, self._sums.model.trees, self._inputs, self._options.chip)

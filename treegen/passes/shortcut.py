@@ -23,7 +23,7 @@ UNDECIDED = -1
 _MOST_TESTS = 600_000  # rows are sampled down to this many tests met on their paths
 _MOST_LEAF_VALUES = 1_000_000
 _LEAST_SAVING = 0.001  # of the ensemble's time, for each split that the shortcut adds
-_LEAST_TOTAL_SAVING = 0.1
+_LEAST_TOTAL_SAVING = 0.15
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,10 @@ def find_shortcut(model: Model, rows: Rows) -> Tree | None:
     if not len(rows):
         return None
     prover, classes = Prover(model), model.decide(model.scores(rows))
-    full_cost = 0.6 * tests_a_row  # in comparisons; an early exit skips the rest
+    additions = sum(
+        np.count_nonzero([leaf.values for leaf in tree.leaves], axis=1).mean() for tree in model.trees
+    )
+    full_cost = 0.6 * (tests_a_row + additions)  # in comparisons; an early exit skips the rest
     price = _LEAST_SAVING * full_cost * len(rows)
 
     root = _Branch({}, np.arange(len(rows)), 0)
