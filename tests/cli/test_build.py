@@ -177,6 +177,8 @@ def test_code_of_an_earlier_model_goes_and_code_of_this_one_stays(pump_json, ten
     assert "Removed" in result.err and names("out") == ["model.h", "model.hpp", "model.json", "report.html"]
     treegen("build", pump_json, "-o", "out", "--lang", "rust", *UNCHECKED)
     assert {"model.h", "model.rs"} < set(names("out"))
+    renamed = treegen("build", tennis, "-o", "out", "--name", "tennis", "--lang", "c", *UNCHECKED)
+    assert "also holds model.json" in renamed.err and "model.h" in names("out")
 
 
 def test_a_board_gets_a_project_that_cannot_fall_behind(pump_json, tennis):

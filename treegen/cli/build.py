@@ -24,7 +24,7 @@ from treegen.cli.options import (
     option,
     refuse,
 )
-from treegen.cli.output import SUFFIXES, is_among, require_writable, stale_code, stem
+from treegen.cli.output import SUFFIXES, is_among, other_models, require_writable, stale_code, stem
 from treegen.errors import CheckError, InputError
 from treegen.files import write_files
 from treegen.targets import LANGUAGES, Language
@@ -223,8 +223,6 @@ def _write(facts: "Build", texts: dict[Path, str], folder: Path, source: Any, da
     for path in stale_code(folder, code.name, facts.model):
         path.unlink()
         notes.append(f"Removed {path}, which held an earlier model.")
-    if others := [
-        path.name for path in sorted(folder.glob("*.json")) if path.stem != code.name and is_model(path)
-    ]:
+    if others := other_models(folder, code.name):
         notes.append(f"{folder} also holds {', '.join(others)}. Code under another name was left as it was.")
     return replace(facts, notes=(*facts.notes, *notes))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from treegen.cli.console import note
 from treegen.cli.options import FileOptions
+from treegen.errors import InputError
 
 if TYPE_CHECKING:
     from treegen.importers import Disagreement
@@ -38,7 +39,10 @@ class Opened:
 def is_model(path: Path) -> bool:
     from treegen.importers import is_model_file
 
-    return any(map(is_model_file, path.glob("*.json"))) if path.is_dir() else is_model_file(path)
+    if not path.exists():
+        raise InputError(f"There is no file {path}. Check the path.")
+    files = path.glob("*.json") if path.is_dir() else [path]
+    return any(each.is_file() and is_model_file(each) for each in files)  # a look would use up part of a pipe
 
 
 def open_model(

@@ -41,3 +41,8 @@ def stale_code(folder: Path, name: str, model: "Model") -> list[Path]:
     return [
         path for path in paths if path.is_file() and is_replaceable(path) and mark not in path.read_bytes()
     ]
+
+
+def other_models(folder: Path, name: str) -> list[str]:
+    """Name the models that treegen saved there under other names."""
+    return [path.name for path in sorted(folder.glob("*.json")) if path.stem != name and is_replaceable(path)]

@@ -13,7 +13,6 @@ from treegen.explain import rules
 from treegen.model import Model
 from treegen.model.wording import printable
 from treegen.report import Build, Twig, twigs, usage, wording
-from treegen.report.wording import counted, listed, percent
 from treegen.train import ClassificationScores
 
 _MOST_NODES, _MOST_LINES = 15, 24
@@ -61,7 +60,9 @@ def _tree(build: Build) -> Part:
     for twig in rest[:_MOST_LINES]:
         open_branches[twig.depth :] = [open_branches[twig.depth - 1].add(_twig(model, twig))]
     if unshown := rest[_MOST_LINES:]:
-        open_branches[0].add(text(f"and {counted(len(unshown), 'more branch', 'more branches')}", "dim"))
+        open_branches[0].add(
+            text(f"and {wording.counted(len(unshown), 'more branch', 'more branches')}", "dim")
+        )
     return "", open_branches[0]
 
 
@@ -82,7 +83,7 @@ def _quality(build: Build) -> Iterator[Part]:
     body: list[RenderableType] = []
     if scores := build.evaluation:
         name, figure, others = wording.score(scores)
-        remark = f"on {counted(scores.rows, 'held-out row')}" + (f" ({others})" if others else "")
+        remark = f"on {wording.counted(scores.rows, 'held-out row')}" + (f" ({others})" if others else "")
         heading = _heading(f"{name} {figure}", remark)
         if isinstance(scores, ClassificationScores) and not (build.codes and scores.classes[_BRIEF_CLASSES:]):
             body.append(_confusion(scores))
@@ -92,9 +93,11 @@ def _quality(build: Build) -> Iterator[Part]:
     if build.left_out:
         names = [f"{name} ({reason})" for name, reason in build.left_out.items()]
         can_keep = any(reason not in ("empty", "dropped with --drop") for reason in build.left_out.values())
-        body.append(text(f"Left out: {listed(names)}.{' To use one, pass --keep COLUMN.' * can_keep}"))
+        body.append(
+            text(f"Left out: {wording.listed(names)}.{' To use one, pass --keep COLUMN.' * can_keep}")
+        )
     if build.never_read:
-        body.append(text(f"Never read: {listed(build.never_read)}."))
+        body.append(text(f"Never read: {wording.listed(build.never_read)}."))
     if body:
         yield heading, *body
 
@@ -105,7 +108,7 @@ def _confusion(scores: ClassificationScores) -> RenderableType:
     is_wide = sum(max(len(label), 4) + 2 for label in labels) > _MATRIX_WIDTH
     rows: list[list[str | Text]] = []
     for place, (each, counts) in enumerate(zip(scores.classes, scores.confusion, strict=True)):
-        shares = [percent(each.recall), percent(each.precision)]
+        shares = [wording.percent(each.recall), wording.percent(each.precision)]
         if is_wide:
             wrong, other = max((count, at) for at, count in enumerate(counts) if at != place)
             rows.append(

@@ -53,7 +53,7 @@ def plot(fit: "Fit") -> Plot:
         Dot(x(size), y(each.score), each.kind, each.chosen, f"{each.flash:,} bytes, {spelled(each.score)}")
         for each, size in zip(points, sizes, strict=True)
     ]
-    powers = range(max(math.ceil(left), 0), math.floor(right) + 1, math.ceil((right - left) / 6))
+    powers = range(max(math.ceil(left), 0), math.floor(right) + 1, math.ceil((right - left) / 7))
     return Plot(
         dots,
         sorted({point.kind for point in points}),

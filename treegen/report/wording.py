@@ -91,7 +91,8 @@ def search(fit: "Fit") -> str:
     size = f"{fit.size.flash:,} bytes" if fit.size.compiled else f"an estimated {fit.size.flash:,} bytes"
     return (
         f"Chosen from {counted(len(fit.points), 'model')} by {metric(fit)} on validation "
-        f"rows. As C or C++, it takes {size} of the {fit.budget.flash:,} allowed."
+        f"rows. As C or C++, it takes {size} of the {fit.budget.flash:,} allowed, "
+        f"on {chip_title(fit.budget.measured_on)}."
     )
 
 
