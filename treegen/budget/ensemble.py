@@ -9,13 +9,14 @@ from dataclasses import replace
 import numpy as np
 
 from treegen.budget.draft import Draft, Member
-from treegen.budget.moves import Binned, Costs, answers, prune, recut, regrow
+from treegen.budget.moves import Binned, Costs, answers, prune, recut, regrow, relabel
 from treegen.budget.problem import Problem
 from treegen.model import Model
 from treegen.train.samples import Floats
 
 _NEW_TREES = 12  # in a sweep, at most, unless there are more classes than that
 _NEW_TREE_PASSES = 3
+_MOST_REGROWTH = 20_000_000  # sums, for one tree; past this, a tree is only pruned and adjusted
 _SURE_COST = 0.1  # a row that could cost this much is never left out of a tree's sample
 _FINEST_ERROR = 1e-3  # of the labels' spread
 
@@ -94,7 +95,11 @@ class Ensemble:
             member = self._centred(member)
         (data, costs), nodes = self._costs(member), member.nodes
         for _ in range(passes):
-            nodes = regrow(recut(nodes, data, costs, price), data, costs, price, self._start.deepest)
+            nodes = recut(nodes, data, costs, price)
+            if self._start.is_boosted or len(nodes) * len(data.grid.owners) * member.levels < _MOST_REGROWTH:
+                nodes = regrow(nodes, data, costs, price, self._start.deepest)
+            else:
+                nodes = relabel(nodes, data, costs)
             if len(nodes) == 1:
                 break
         member = replace(member, nodes=nodes)
@@ -126,7 +131,7 @@ class Ensemble:
         """For a member that is not in the sums, return the rows that matter and what each answer costs."""
         problem, weights = self._problem, self._problem.weights.astype(np.float32)
         if member.score is None:
-            powers = np.exp(self._sums[: member.levels]).T.astype(np.float32, order="C")
+            powers = np.exp(self._sums).T.astype(np.float32, order="C")
             costs = np.log1p(powers / powers.sum(axis=1, keepdims=True) * math.expm1(member.step))
             costs -= np.float32(member.step) * (problem.labels[:, None] == np.arange(member.levels))
             return self._data, costs * weights[:, None]

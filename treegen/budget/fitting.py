@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from treegen.budget.moves import MOST_ANSWERS
 from treegen.budget.problem import Metric, Problem, choose_metric, task_of
-from treegen.budget.room import Budget, Size
+from treegen.budget.room import Budget, Meter, Size
 from treegen.budget.search import MOST_ROWS, Found, Point, Search
 from treegen.errors import InputError
 from treegen.limits import require_within
 from treegen.model import Model, as_frame, column_names
 from treegen.tables import Table, leaky_columns
+from treegen.tables.leakage import TIMESTAMP
 from treegen.targets import ChipName, Goal
 from treegen.train import (
     Evaluation,
@@ -29,6 +31,7 @@ from treegen.train import (
 from treegen.train.columns import feature_of, text_as_categories
 from treegen.train.job import Job, plan_job
 
+_FEWEST_ROWS = 10
 _DEFAULTS = Settings()
 _FOR_A_SEARCH = ("task", "seed", "hold_out", "test_share", "refit")
 _NOT_FOR_A_SEARCH = tuple(field.name for field in fields(Settings) if field.name not in _FOR_A_SEARCH)
@@ -78,12 +81,14 @@ def fit_budget(
     """Return the most accurate model found whose `predict` fits these limits on the chip.
 
     Export it for the same chip, with no `data`, and with `optimize="size"` or, if `cycles` is given, "speed".
-    Pass `ordered=True` where the rows are a log, so that near copies of a row do not validate it.
+    Pass `ordered=True` for a log with no timestamp, so that near copies of a row do not validate it.
     Row numbers, identifiers and timestamps are left out, unless `keep` names them.
     """
     budget = Budget(flash, chip, ram, cycles, optimize)
-    _, problem = _pose(_without_leaks(X, keep), y, metric, Settings(task=task, seed=seed))
-    search = Search(budget, ordered, seed, jobs)
+    leaks = _leaks(X, keep)
+    data = as_frame(X).drop(columns=list(leaks)) if leaks else X
+    _, problem = _pose(data, y, metric, Settings(task=task, seed=seed))
+    search = Search(budget, ordered or TIMESTAMP in leaks.values(), seed, jobs)
     found = search.run(problem, search.smallest(problem), progress or _ignore)
     for doubt in found.size.doubts(budget):
         warnings.warn(doubt, stacklevel=2)
@@ -105,7 +110,7 @@ def fit_table(
     job, whole = _pose(table.features, table.label, metric, settings)
     whole = replace(whole, blank=replace(whole.blank, reading=table.reading))
     search, report = Search(budget, table.ordered, settings.seed, jobs), progress or _ignore
-    fitted_on = f"all {len(whole):,} rows"
+    fitted_on = search.describe(whole, "all {:,} rows")
     if test is not None:
         settings.refuse(("hold_out", "test_share"), "a search with a test file")
         if test.label is None:
@@ -142,7 +147,7 @@ def fit_table(
     elif settings.refit:
         found = replace(search.refit(found.candidate, whole) or fallback, points=found.points)
     else:
-        fitted_on = f"the {len(shipped):,} rows that were not held out"
+        fitted_on = search.describe(shipped, "the {:,} rows that were not held out")
     report(1.0)
     return _fit(found, budget, whole, evaluation, fitted_on, job)
 
@@ -169,6 +174,11 @@ def _pose(data: Any, labels: Any, metric: Metric, settings: Settings) -> tuple[J
     if settings.task == "auto":
         settings = replace(settings, task=task_of(metric))
     job = plan_job(label, settings)
+    if len(frame) < _FEWEST_ROWS or len(job.classes) > MOST_ANSWERS:
+        raise InputError(
+            f"The table has {len(frame):,} rows and {len(job.classes):,} classes, and a search takes "
+            f"at least {_FEWEST_ROWS} rows and at most {MOST_ANSWERS} classes. Train a plain tree instead."
+        )
 
     frame = text_as_categories(frame.set_axis(names or [f"x{n}" for n in range(frame.shape[1])], axis=1))
     features = tuple(feature_of(str(name), column, categorical=False) for name, column in frame.items())
@@ -180,21 +190,27 @@ def _pose(data: Any, labels: Any, metric: Metric, settings: Settings) -> tuple[J
     return job, Problem(blank, metric, blank.encode(frame), numbers, np.ones(len(frame)))
 
 
-def _without_leaks(data: Any, keep: Collection[str]) -> Any:
+def _leaks(data: Any, keep: Collection[str]) -> dict[str, str]:
     if not column_names(data) or (frame := as_frame(data)).columns.has_duplicates:
-        return data
+        return {}
     leaks = {name: reason for name, reason in leaky_columns(frame).items() if name not in keep}
     if leaks:
         listed = "; ".join(f"{name!r}: {reason}" for name, reason in leaks.items())
         warnings.warn(f"Left out {listed}. To use such a column, pass keep=[its name].", stacklevel=3)
-    return frame.drop(columns=list(leaks))
+    return leaks
 
 
 def _fit(
     found: Found, budget: Budget, whole: Problem, evaluation: Evaluation, fitted_on: str, job: Job
 ) -> Fit:
-    if len(whole) > MOST_ROWS:
-        fitted_on = f"a sample of up to {MOST_ROWS:,} of {fitted_on}"
+    if not budget.optimize and not budget.cycles:  # room to spare is better spent on speed
+        faster = Budget(budget.flash, budget.chip, budget.ram, None, "speed", budget.options.inputs)
+        meter = Meter(faster, whole.rows)
+        if (
+            meter.estimate(found.model).load(faster) <= 1
+            and (size := meter.measure(found.model)).load(faster) <= 1
+        ):
+            budget, found = faster, replace(found, size=size)
     notes = (*job.notes, *found.size.doubts(budget))
     if (
         whole.class_count

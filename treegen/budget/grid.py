@@ -92,8 +92,8 @@ class Grid:
         return bins
 
     def split(self, cut: int) -> Split:
-        owner = self.owners[cut]
-        return self.columns[owner].split(cut - self.starts[owner])
+        owner = int(self.owners[cut])
+        return self.columns[owner].split(cut - int(self.starts[owner]))
 
 
 def make_grid(
@@ -111,15 +111,15 @@ def make_grid(
         distinct, places = np.unique(values[known], return_inverse=True)
         if not len(distinct):
             continue
-        limits = _lattice(distinct, np.bincount(places, weights[known]), whole, detail)
+        limits = _lattice(distinct, np.bincount(places, weights[known]).astype(float), whole, detail)
         gaps = np.searchsorted(distinct, [value for own, value in wanted if own == index], side="right")
         gaps = np.setdiff1d(gaps, [0, len(distinct), *np.searchsorted(distinct, limits, side="right")])
         limits = np.union1d(limits, cheap_limits(distinct[gaps - 1], distinct[gaps], whole))
         if known.all():
             columns.append(Numbers(index, limits, False))
         else:
-            columns += Numbers(index, np.append(limits, distinct[-1]), False), Numbers(index, limits, True)
-    return Grid([column for column in columns if len(column) > 1])
+            columns += Numbers(index, np.append(limits, np.inf), False), Numbers(index, limits, True)
+    return Grid([column for column in columns if len(column) > 1] or [Numbers(0, np.empty(0), False)])
 
 
 def _lattice(distinct: Floats, weights: Floats, whole: bool, detail: float) -> Floats:
@@ -150,7 +150,7 @@ def _ranks(values: Floats, whole: bool) -> NDArray[np.int64]:
     """Return the integers by which the chip compares these values."""
     if whole:
         return np.floor(values).astype(np.int64)
-    return np.abs(values).astype(np.float32).view(np.int32) * np.where(values < 0, -1, 1)
+    return np.abs(values).astype(np.float32).view(np.int32).astype(np.int64) * np.where(values < 0, -1, 1)
 
 
 def _entropy(shares_below: Floats) -> float:

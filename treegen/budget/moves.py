@@ -47,9 +47,9 @@ class Binned:
         if amounts.ndim == 1:
             sums = np.bincount(bins, amounts.repeat(width), cuts)
         else:
-            starts = np.arange(0, len(bins) + 1, width, dtype=np.int32)
+            firsts = np.arange(0, len(bins) + 1, width, dtype=np.int32)
             members = csc_array(
-                (np.ones(len(bins), np.float32), bins.astype(np.int32), starts), (cuts, len(rows))
+                (np.ones(len(bins), np.float32), bins.astype(np.int32), firsts), (cuts, len(rows))
             )
             sums = np.ascontiguousarray((members @ amounts).T, dtype=np.float64)
         # Taking each column's total from the next one's first bin lets one running sum serve them all.
@@ -97,7 +97,7 @@ def reached(nodes: Nodes, data: Binned) -> Iterator[Indexes]:
 def _regrets(costs: Costs, rows: Indexes, left: Answers, right: Answers) -> Costs:
     """Return how much more each row costs on the left than on the right."""
     starts, flat = rows * costs.shape[1], costs.ravel()
-    return flat.take(starts + left.take(rows)) - flat.take(starts + right.take(rows))
+    return np.asarray(flat.take(starts + left.take(rows)) - flat.take(starts + right.take(rows)))
 
 
 def recut(nodes: Nodes, data: Binned, costs: Costs, price: float) -> Nodes:
@@ -137,6 +137,14 @@ def _middle_least(values: Floats) -> int:
     """Neighbouring cuts tie where no row lies between them, and the middle one is the safest."""
     first = int(values.argmin())
     return first + int((values[first:] > values[first] + 1e-9).argmax()) // 2
+
+
+def relabel(nodes: Nodes, data: Binned, costs: Costs) -> Nodes:
+    """Give each leaf the answer that costs its rows the least."""
+    return [
+        ~int(costs.take(rows, axis=0).sum(axis=0).argmin()) if node < 0 and len(rows) else node
+        for node, rows in zip(nodes, reached(nodes, data), strict=True)
+    ]
 
 
 class _Regrown(NamedTuple):

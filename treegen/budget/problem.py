@@ -63,7 +63,7 @@ class Problem:
 
     def sample(self, most: int, seed: int) -> "Problem":
         """Keep about `most` rows, in order. Rare classes are thinned last."""
-        if len(self) <= most:
+        if len(self) <= 1.1 * most:  # so that a sample is not sampled again
             return self
         groups = self.labels if self.class_count else np.zeros(len(self), dtype=np.intp)
         sizes = np.bincount(groups)

@@ -9,12 +9,13 @@ import numpy as np
 
 from treegen.budget.draft import Draft, Kind, Member
 from treegen.budget.grid import Grid, make_grid
-from treegen.budget.moves import MOST_ANSWERS, Nodes
+from treegen.budget.moves import Nodes
 from treegen.budget.problem import Problem
-from treegen.errors import InputError
 
 ANY_DEPTH = 64
-_MOST_FEATURES = 40
+_MOST_FEATURES = 64
+_ROWS_TO_RANK_ON = 5000
+_HUGE = 1e30  # scikit-learn takes no infinities
 _MOST_BOOSTED_CLASSES = 64
 _SHARP_CUTS = 48
 _FEW_ROWS = 1000
@@ -67,15 +68,14 @@ def survey(problem: Problem, seed: int) -> Survey:
     from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
     features = np.arange(problem.rows.shape[1])
-    values = np.nan_to_num(np.clip(problem.rows, -1e30, 1e30), nan=1e31)
     if len(features) > _MOST_FEATURES:
         forest = ExtraTreesClassifier if problem.class_count else ExtraTreesRegressor
         judge = forest(40, max_features=min(0.3, 100 / len(features)), max_leaf_nodes=128, random_state=seed)
-        merits = judge.fit(
-            np.nan_to_num(problem.rows, posinf=0, neginf=0), *_targets(problem)
-        ).feature_importances_
-        features = np.sort(np.argsort(-merits, kind="stable")[:_MOST_FEATURES])
-    tree = _grow(problem, values[:, features], max_leaf_nodes=_SHARP_CUTS + 1, random_state=seed)
+        few = problem.sample(_ROWS_TO_RANK_ON, seed)
+        judge.fit(np.nan_to_num(np.clip(few.rows, -_HUGE, _HUGE)), *_targets(few))
+        features = np.sort(np.argsort(-judge.feature_importances_, kind="stable")[:_MOST_FEATURES])
+    values = np.nan_to_num(np.clip(problem.rows[:, features], -_HUGE, _HUGE), nan=2 * _HUGE)
+    tree = _grow(problem, values, max_leaf_nodes=_SHARP_CUTS + 1, random_state=seed)
     inner = tree.feature >= 0
     cuts = zip(features[tree.feature[inner]].tolist(), tree.threshold[inner].tolist(), strict=True)
     return Survey(features.tolist(), list(cuts))
@@ -84,8 +84,6 @@ def survey(problem: Problem, seed: int) -> Survey:
 def start(recipe: Recipe, problem: Problem, found: Survey, splits: int, seed: int) -> Draft:
     """Return a first draft, with up to this many splits if it is to be pruned."""
     grid = make_grid(problem, found.features, recipe.detail, found.sharp_cuts if recipe.is_sharp else ())
-    if not grid.columns:
-        raise InputError("Every column has just one value, so there is nothing to learn from. Add others.")
     if recipe.kind != "boosted trees":
         return _grown(recipe, problem, grid, splits, seed)
     if problem.class_count:
@@ -111,12 +109,11 @@ def _grown(recipe: Recipe, problem: Problem, grid: Grid, splits: int, seed: int)
         for number in range(recipe.trees)
     ]
     if problem.class_count:
-        levels = min(problem.class_count, MOST_ANSWERS)
         for number, tree in enumerate(trees):
             named = np.unique(problem.labels)[tree.value[:, 0].argmax(axis=1)]
             # The first tree's heavier vote breaks ties.
             step = 1.0 if recipe.trees == 1 else 2.0 if number else 3.0
-            members.append(Member(_nodes(tree, named), None, step, levels))
+            members.append(Member(_nodes(tree, named), None, step, problem.class_count))
     else:
         means = [tree.value[:, 0, 0] * problem.spread + problem.labels.mean() for tree in trees]
         low, high = min(map(np.min, means)), max(map(np.max, means))

@@ -27,6 +27,8 @@ class Budget:
     flash: int
     ram: int | None
     cycles: int | None
+    optimize: Goal | None
+    """As it was asked for."""
     options: Options
 
     def __init__(
@@ -45,6 +47,7 @@ class Budget:
         object.__setattr__(self, "flash", _bytes("flash", flash))
         object.__setattr__(self, "ram", None if ram is None else _bytes("RAM", ram))
         object.__setattr__(self, "cycles", cycles and int(cycles))
+        object.__setattr__(self, "optimize", optimize)
         object.__setattr__(self, "options", options)
 
     @property

@@ -58,6 +58,11 @@ class Search:
     def split(self) -> HoldOut:
         return "blocks" if self.ordered else "shuffle"
 
+    def describe(self, problem: Problem, wording: str) -> str:
+        """Say which of these rows a model is fitted on."""
+        used, rows = len(problem.sample(MOST_ROWS, self.seed)), wording.format(len(problem))
+        return rows if used == len(problem) else f"a sample of {used:,} from {rows}"
+
     def smallest(self, problem: Problem) -> Found:
         """Return the best model of one split, and refuse a budget that even it is over."""
         found, budget = self._one_split(problem), self.budget
@@ -93,7 +98,7 @@ class Search:
         refitted = (self.refit(candidate, problem) for candidate in _best_of_each(paths))
         if not (choice := next(filter(None, refitted), None)):
             choice = fallback or self._one_split(problem)
-            judged = Candidate.judged(choice.candidate.draft, 0.0, choice.model, choice.size, validation)
+            judged = Candidate.judged(choice.candidate.draft, 1.0, choice.model, choice.size, validation)
             choice = replace(choice, candidate=judged)
             paths.append([choice.candidate])
         progress(1.0)
@@ -120,7 +125,7 @@ class Search:
         draft = start(SHARP_TREE, problem, survey(problem, self.seed), 1, self.seed)
         model = validate(Ensemble(draft, problem, self.seed).model())
         size = Meter(self.budget, problem.rows).measure(model)
-        return Found(model, size, Candidate(draft, 0.0, size, math.nan, math.nan))
+        return Found(model, size, Candidate(draft, 1.0, size, math.nan, math.nan))
 
 
 def _best_of_each(paths: Sequence[Sequence[Candidate]]) -> list[Candidate]:
@@ -130,7 +135,8 @@ def _best_of_each(paths: Sequence[Sequence[Candidate]]) -> list[Candidate]:
         errors = np.array([candidate.demerit for candidate in path])
         sizes = np.log([candidate.draft.splits + 1 for candidate in path])
         likeness = np.exp(-(((sizes[:, None] - sizes) / 0.35) ** 2))
-        tempered = (likeness @ errors / likeness.sum(axis=1)).round(12).tolist()
+        means = likeness @ errors / likeness.sum(axis=1)
+        tempered = [float(f"{mean:.6g}") for mean in means]  # rounded, so that ties go to the smaller
         ranked.append(min(zip(tempered, path, strict=True), key=_merit))
     return [candidate for _, candidate in sorted(ranked, key=_merit)]
 
