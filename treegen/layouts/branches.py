@@ -146,9 +146,7 @@ class Branches:
 
     def _share(self, position: int) -> float:
         """Estimate the share of samples that reach a node."""
-        weights = self.tree.weights
-        share = weights[position] / weights[0] if weights[0] else 0.5 ** self.tree.depths[position]
-        return share * self.traffic
+        return self.tree.shares[position] * self.traffic
 
     def _expand(self, at: _Subtree) -> Iterator[Step | _Subtree]:
         node = self.tree.nodes[at.position]

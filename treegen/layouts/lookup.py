@@ -102,7 +102,7 @@ def as_lookup(
     array = Array.for_chip(
         chip, "cells", f"The answer in each cell, in {width}-bit fields.", _packed(numbers, width, chip)
     )
-    reading = Cost(array.values.nbytes + PRICES[chip].walker_part, PRICES[chip].field_read / 2)
+    reading = Cost(array.values.nbytes + PRICES[chip].walker_part, PRICES[chip].table_step / 2)
     return Lookup(
         signature,
         routines,

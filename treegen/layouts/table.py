@@ -143,5 +143,5 @@ def _cost(arrays: Sequence[Array], keys: Keys, trees: Sequence[Tree], chip: Chip
     prices = PRICES[chip]
     parts = len(arrays) + keys.code_parts
     steps = sum(tree.mean_depth + len(tree.leaves[0].values) / 2 for tree in trees)
-    per_step = prices.field_read * (1 if "key" in keys.support else 0.6)
+    per_step = prices.table_step * (1 if "key" in keys.support else 0.6)
     return Cost(sum(own.values.nbytes for own in arrays) + parts * prices.walker_part, steps * per_step)

@@ -7,7 +7,6 @@ slice, and no file can describe a cycle.
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import fmean
 from typing import TypeAlias, TypeVar
 
 from msgspec import Struct
@@ -111,10 +110,15 @@ class Tree:
         return depths
 
     @cached_property
+    def shares(self) -> Sequence[float]:
+        """The share of training rows that reached each node; without weights, its share of the leaves."""
+        weights = self.weights if self.weights[0] else [size + 1 for size in self.sizes]
+        return [weight / weights[0] for weight in weights]
+
+    @cached_property
     def mean_depth(self) -> float:
-        """The number of splits that a training row meets; without weights, that a leaf lies under."""
-        depths = [depth for depth, children in zip(self.depths, self.children, strict=True) if not children]
-        return fmean(depths, [leaf.weight for leaf in self.leaves] if self.weights[0] else None)
+        """The number of splits that a row meets."""
+        return sum(share for share, children in zip(self.shares, self.children, strict=True) if children)
 
     @cached_property
     def leaves(self) -> Sequence[Leaf]:

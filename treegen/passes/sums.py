@@ -89,6 +89,9 @@ def _scale(model: Model, scores: list[list[NDArray[np.float64]]], are_shares: bo
     else:
         typical = min(filter(None, map(_typical_size, scores)), default=1.0)
         tolerance = _TOLERANCE * min(typical, 1 / gain if model.has_probabilities else math.inf)
+        tolerance *= (
+            1.7 if model.link == "identity" and not model.is_classifier else 1
+        )  # compared with nothing
         tolerance /= 2 if model.link == "signed_square" else 1
     largest = max(sum(float(np.abs(values).max()) for values in terms) for terms in scores) or 1.0
     needed = min(max(map(len, scores)) / 2 / tolerance, 2.0 ** (_WIDEST_SUM - 1) / largest)

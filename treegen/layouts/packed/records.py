@@ -6,10 +6,13 @@ or in one step where a jump record stands before it.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
+import numpy as np
+
 from treegen.layouts.keys import Keys
+from treegen.layouts.packed.decimals import Decimals, as_decimals
 from treegen.model import UNKNOWN, Leaf, Switch, Threshold, Tree
 
 Field: TypeAlias = tuple[int, int]
@@ -33,6 +36,12 @@ class Records:
     jumps: dict[int, int] = field(default_factory=dict)
     """For the place of each jump, the place of the record that it leads to."""
     tree_starts: list[int] = field(default_factory=list)
+    decimals: Decimals | None = None
+    most_to_pass: int = 0
+    """A bound on the subtrees that the walker can have yet to pass."""
+    mean_visited: float = 0.0
+    mean_passed: float = 0.0
+    """Records that a walk through all the trees reads only to pass over them."""
 
     @property
     def jump_role(self) -> int:
@@ -48,6 +57,8 @@ class Records:
         codes = dict(
             zip((place for place, children in enumerate(tree.children) if not children), leaves, strict=True)
         )
+        self.most_to_pass = max(self.most_to_pass, max(tree.depths) * max(node.arity for node in tree.nodes))
+        self.mean_visited += tree.mean_depth + 1
         pending = [(0, False)]
         open_jumps: list[tuple[int, int]] = []  # each lands once `pending` is back to this length
         while pending:
@@ -68,7 +79,21 @@ class Records:
                 self._add(self.keys.roles[node.feature], self.keys.limit(node), flip)
             else:
                 self._add(self.keys.roles[node.feature], node.arity - 1, self._routes(node))
+            before = 0
+            for child in children:
+                self.mean_passed += before * tree.shares[child]
+                before += 1 if tree.sizes[child] > longest_scan else tree.sizes[child]
             pending += ((child, child != children[-1]) for child in reversed(children))
+
+    def with_decimals(self) -> "Records | None":
+        """Return these records with their limits as decimals, if that is likely to be shorter."""
+        roles, values = np.array(self.roles), np.array(self.values, dtype=np.int64)
+        is_limit, features = roles < self.keys.first_category, self.keys.inputs.features
+        float_roles = [role for index, role in self.keys.roles.items() if features[index].type == "float32"]
+        if not (found := as_decimals(values[is_limit], np.isin(roles[is_limit], float_roles))):
+            return None
+        decimals, values[is_limit] = found
+        return replace(self, values=values.tolist(), decimals=decimals)
 
     def _add(self, role: int, value: int, trailer: Sequence[Field] = ()) -> None:
         self.roles.append(role)

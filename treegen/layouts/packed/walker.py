@@ -10,8 +10,9 @@ from treegen.layouts.costs import PRICES, Cost
 from treegen.layouts.inputs import Inputs
 from treegen.layouts.keys import Keys, choose_keys
 from treegen.layouts.options import Options
+from treegen.layouts.packed.decimals import Decimals
 from treegen.layouts.packed.leaves import Addends, addends
-from treegen.layouts.packed.packing import Directory, Stream, Tags, choose_encoding, write_stream
+from treegen.layouts.packed.packing import Directory, Encoding, Stream, Tags, choose_encoding, write_stream
 from treegen.layouts.packed.ranges import Range
 from treegen.layouts.packed.records import LeafCode, Records
 from treegen.layouts.parts import Array, Signature, as_numbers, narrowest, native_bits
@@ -21,6 +22,7 @@ from treegen.passes import Sums
 _LONGEST_SCAN = {"speed": 1, "size": 48}  # nodes that the walker counts its way past, at most
 # Nodes. In a model this small, or of trees this small, jumps cost more bytes than they are worth.
 _SMALL_MODEL, _SMALL_TREE = 260, 100
+_DIRECTORY_PARTS = 1.2
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class Packed:
     types: Types
     tags: Tags
     directory: Directory | None
+    decimals: Decimals | None
     split: Range | None
     """Like `jump` and `leaf`, the first range of its kind, if any record is of that kind."""
     jump: Range | None
@@ -95,41 +98,45 @@ class Packed:
 
 def packed_tree(signature: Signature, tree: Tree, inputs: Inputs, options: Options) -> Packed:
     numbers, lowest = as_numbers(signature, [leaf.values[0] for leaf in tree.leaves])
-    packed = _packed(signature, [tree], [list(map(LeafCode, numbers))], None, inputs, options)
-    return replace(packed, lowest_answer=lowest)
+    records = _records([tree], [list(map(LeafCode, numbers))], inputs, options)
+    return replace(_smallest(signature, records, None, options), lowest_answer=lowest)
 
 
 def packed_ensemble(signature: Signature, sums: Sums, inputs: Inputs, options: Options) -> Packed:
     added = addends(sums)
-    return _packed(signature, added.trees, added.leaves, added, inputs, options)
+    return _smallest(signature, _records(added.trees, added.leaves, inputs, options), added, options)
 
 
-def _packed(
-    signature: Signature,
-    trees: Sequence[Tree],
-    leaves: Sequence[Sequence[LeafCode]],
-    added: Addends | None,
-    inputs: Inputs,
-    options: Options,
-) -> Packed:
+def _records(
+    trees: Sequence[Tree], leaves: Sequence[Sequence[LeafCode]], inputs: Inputs, options: Options
+) -> Records:
     records = Records(choose_keys(trees, inputs, options.chip))
     largest, total = max(len(tree.nodes) for tree in trees), sum(len(tree.nodes) for tree in trees)
     is_small = options.optimize == "size" and (largest <= _SMALL_TREE or total <= _SMALL_MODEL)
-    longest_scan = largest if is_small else _LONGEST_SCAN[options.optimize]
     for tree, codes in zip(trees, leaves, strict=True):
-        records.add_tree(tree, codes, longest_scan)
-    encoding = choose_encoding(records, directory_price=round(8 * 2 * PRICES[options.chip].walker_part))
-    stream = write_stream(records, encoding, added and added.headers)
+        records.add_tree(tree, codes, largest if is_small else _LONGEST_SCAN[options.optimize])
+    return records
 
+
+def _smallest(signature: Signature, records: Records, added: Addends | None, options: Options) -> Packed:
+    forms = [records, *filter(None, [records.with_decimals()])]
+    return min((_packed(signature, form, added, options) for form in forms), key=lambda own: own.cost.flash)
+
+
+def _packed(signature: Signature, records: Records, added: Addends | None, options: Options) -> Packed:
+    encoding = choose_encoding(records, round(8 * _DIRECTORY_PARTS * PRICES[options.chip].walker_part))
+    stream = write_stream(records, encoding, added and added.headers)
     ranges = stream.encoding.ranges
     first_leaf_tag = next(tag for tag, own in enumerate(ranges) if own.role == records.leaf_role)
-    packed = Packed(
+    array = _array(signature, stream, options)
+    return Packed(
         signature,
-        _array(signature, stream, options),
+        array,
         records.keys,
-        _types(records, stream, trees, options),
+        _types(records, stream, options),
         stream.encoding.tags,
         stream.encoding.directory,
+        records.decimals,
         split=ranges[0] if records.keys.first_category else None,
         jump=ranges[first_leaf_tag - 1] if records.jumps else None,
         leaf=ranges[first_leaf_tag],
@@ -141,9 +148,8 @@ def _packed(
         widest=stream.widest,
         addends=added,
         lowest_answer=0,
-        cost=Cost(0, 0),
+        cost=Cost(array.values.nbytes, 0) + _walker_cost(records, stream.encoding, added, options),
     )
-    return replace(packed, cost=_cost(packed, trees, longest_scan, options))
 
 
 def _array(signature: Signature, stream: Stream, options: Options) -> Array:
@@ -157,36 +163,32 @@ def _array(signature: Signature, stream: Stream, options: Options) -> Array:
     return replace(Array.for_chip(options.chip, f"{signature.name}_records", purpose, values), is_opaque=True)
 
 
-def _types(records: Records, stream: Stream, trees: Sequence[Tree], options: Options) -> Types:
+def _types(records: Records, stream: Stream, options: Options) -> Types:
     least, encoding = native_bits(options.chip), stream.encoding
     largest = max(own.base + (2**own.width - 1 << own.shift) for own in encoding.ranges)
     largest = min(max(largest, 2**stream.widest - 1), 2**32 - 1)
-    most_passed = max(_most_passed(tree) for tree in trees)
+    counts = records.most_to_pass, 2**encoding.tags.widest - 1, len(encoding.ranges), records.leaf_role
     return Types(
         position=narrowest(0, len(stream.bits) + 64, max(least, 16)),
         value=narrowest(0, largest, least),
-        count=narrowest(
-            0, max(most_passed, 2**encoding.tags.widest - 1, len(encoding.ranges), records.leaf_role), least
-        ),
+        count=narrowest(0, max(counts), least),
         width=narrowest(0, 32, least),
         range=narrowest(0, 2**encoding.directory.head - 1 if encoding.directory else 0, least),
     )
 
 
-def _most_passed(tree: Tree) -> int:
-    """Bound the number of subtrees that the walker can have yet to pass."""
-    return max(tree.depths) * max(1, max(node.arity for node in tree.nodes) - 1) + 1
-
-
-def _cost(packed: Packed, trees: Sequence[Tree], longest_scan: int, options: Options) -> Cost:
-    prices, keys, added = PRICES[options.chip], packed.keys, packed.addends
+def _walker_cost(records: Records, encoding: Encoding, added: Addends | None, options: Options) -> Cost:
+    prices, decimals = PRICES[options.chip], records.decimals
     parts = [
-        2 * bool(packed.directory),
-        bool(packed.tags.second_group),
-        bool(packed.jump),
-        keys.code_parts,
-        *([1, 3 * added.are_vectors, 2 * bool(added.share_bits)] if added else []),
+        _DIRECTORY_PARTS * bool(encoding.directory),
+        0.6 * bool(encoding.tags.second_group),
+        bool(records.jumps),
+        records.keys.code_parts,
+        2.2 + 0.5 * (decimals.is_mixed + decimals.is_signed) if decimals else 0,
+        1 + 3 * added.are_vectors + 2 * bool(added.share_bits) if added else 0,
     ]
-    flash = packed.array.values.nbytes + prices.walker + sum(parts) * prices.walker_part
-    scanned = sum(2 * tree.mean_depth + min(len(tree.nodes), longest_scan) / 2 for tree in trees)
-    return Cost(flash, scanned * prices.field_read * (4 if packed.directory else 2))
+    reads_a_record = 1 + 1.5 * bool(encoding.directory) + 2 * bool(added and added.are_vectors)
+    reads = records.mean_passed * reads_a_record + records.mean_visited * (
+        reads_a_record + 3 + 5 * bool(decimals)
+    )
+    return Cost(prices.walker + sum(parts) * prices.walker_part, reads * prices.field_read)
