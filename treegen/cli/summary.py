@@ -9,7 +9,6 @@ from rich.tree import Tree
 
 from treegen.cli.console import grid, show, text
 from treegen.cli.output import SUFFIXES
-from treegen.explain import rules
 from treegen.model import Model
 from treegen.model.wording import printable
 from treegen.report import Build, Twig, twigs, usage, wording
@@ -50,7 +49,7 @@ def _heading(words: str, remark: str) -> Text:
 
 def _tree(build: Build) -> Part:
     model = build.model
-    root, *rest = twigs(model, 0, rules(model), _MOST_NODES)
+    root, *rest = twigs(model, 0, _MOST_NODES)
     top = (
         _twig(model, root)
         if root.rule

@@ -1,15 +1,16 @@
 """A tree cut down to what can be looked at. The branches that most rows take are the ones that are kept."""
 
 import heapq
+from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
 
-from treegen.explain import Rule
-from treegen.model import Leaf, Model, Tree
+from treegen.explain import Rule, rules
+from treegen.model import Leaf, Model, Node, Tree
 from treegen.model.wording import describe
 
 _MOST_MIXED = 8
@@ -39,10 +40,10 @@ class Twig:
         return max(self.mix, key=lambda pair: pair[1])[0] if self.mix else 0
 
 
-def twigs(model: Model, number: int, rules: Sequence[Rule], most: int, most_open: int = 0) -> list[Twig]:
+def twigs(model: Model, number: int, most: int, most_open: int = 0) -> list[Twig]:
     """Draw at most `most` nodes of one tree, of which `most_open` show before anything is unfolded."""
     tree = model.trees[number]
-    first_leaf = list(accumulate((isinstance(node, Leaf) for node in tree.nodes), initial=0))
+    first_leaf = _leaves_before(tree)
     drawn, opened = _unfolded(tree, most), _unfolded(tree, most_open or most)
     counts = _running_class_counts(model, tree)
     conditions = {0: ""}
@@ -53,6 +54,7 @@ def twigs(model: Model, number: int, rules: Sequence[Rule], most: int, most_open
             conditions[child] = describe(model.features[split.feature], split, way)
 
     positions = sorted(conditions)
+    rules_at = _rules_at(model, number, positions)
     next_depths = [*(tree.depths[position] for position in positions[1:]), 0]
     found = []
     for position, next_depth in zip(positions, next_depths, strict=True):
@@ -64,13 +66,49 @@ def twigs(model: Model, number: int, rules: Sequence[Rule], most: int, most_open
                 rows=tree.weights[position] if tree.weights[0] else None,
                 leaves=end - first,
                 mix=() if counts is None else _mix(counts[end] - counts[first]),
-                rule=None if tree.children[position] else rules[first],
+                rule=rules_at.get(position),
                 has_children=position in drawn,
                 starts_open=position in opened,
                 closes=max(0, tree.depths[position] - next_depth),
             )
         )
     return found
+
+
+def busiest_rules(model: Model, most: int) -> list[Rule]:
+    """List the first tree's rules that most rows follow, the commonest first."""
+    tree = model.trees[0]
+    leaves = (position for position, children in enumerate(tree.children) if not children)
+    busiest = heapq.nlargest(most, leaves, key=tree.weights.__getitem__)
+    rules_at = _rules_at(model, 0, sorted(busiest))
+    return [rules_at[position] for position in busiest]
+
+
+def _rules_at(model: Model, number: int, positions: Sequence[int]) -> dict[int, Rule]:
+    """Word the leaves at these sorted positions. Wording all of a large tree would take seconds."""
+    tree, ends = model.trees[number], []
+
+    def expand(position: int) -> tuple[Node, Sequence[int]]:
+        node, children = tree.nodes[position], tree.children[position]
+        if children and bisect_left(positions, position + 1) < bisect_left(
+            positions, position + tree.sizes[position]
+        ):
+            return node, children
+        ends.append(position)
+        return (Leaf(tree.leaves[0].values, tree.weights[position]) if children else node), ()
+
+    trimmed = Tree.unfold(0, expand, tree.first_score)
+    found = rules(replace(model, trees=(*model.trees[:number], trimmed, *model.trees[number + 1 :])), number)
+    numbers = _leaves_before(tree)
+    return {
+        position: replace(rule, number=numbers[position])
+        for position, rule in zip(ends, found, strict=True)
+        if not tree.children[position]
+    }
+
+
+def _leaves_before(tree: Tree) -> list[int]:
+    return list(accumulate((isinstance(node, Leaf) for node in tree.nodes), initial=0))
 
 
 def _unfolded(tree: Tree, most: int) -> set[int]:

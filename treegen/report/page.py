@@ -4,11 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from treegen.emit import environment
-from treegen.explain import Rule, rules
 from treegen.model import Model
 from treegen.model.wording import printable
 from treegen.report import wording
-from treegen.report.drawing import Twig, twigs
+from treegen.report.drawing import Twig, busiest_rules, twigs
 from treegen.report.facts import Build
 from treegen.report.plot import plot
 from treegen.report.usage import usage
@@ -25,9 +24,10 @@ _MOST_MATRIX_CLASSES, _MOST_LISTED = 30, 300
 @dataclass(frozen=True)
 class _Drawing:
     twigs: list[Twig]
-    rules: list[Rule]
-    """Those that most rows follow."""
-    leaves: int
+
+    @property
+    def leaves(self) -> int:
+        return self.twigs[0].leaves
 
     @property
     def is_chart(self) -> bool:
@@ -45,6 +45,7 @@ def page(build: Build) -> str:
         "report.html.j2",
         build.model,
         build=build,
+        rules=busiest_rules(build.model, _MOST_RULES if len(build.model.trees) == 1 else _MOST_RULES // 5),
         class_scores=classes,
         has_matrix=len(classes) <= _MOST_MATRIX_CLASSES,
         snippets={code.language: usage(code, build.rows, _MOST_LISTED) for code in build.codes},
@@ -59,15 +60,10 @@ def notebook_view(model: Model) -> str:
 
 def _render(template: str, model: Model, **facts: Any) -> str:
     count = min(len(model.trees), _MOST_TREES)
-    drawings = [_drawing(model, number, count) for number in range(count)]
+    drawings = [
+        _Drawing(twigs(model, number, _MOST_NODES // count, _MOST_OPEN_NODES)) for number in range(count)
+    ]
     html = environment().get_template(f"report/{template}")
     return html.render(
         model=model, drawings=drawings, words=wording, plain=printable, MOST=_MOST_LISTED, **facts
     )
-
-
-def _drawing(model: Model, number: int, count: int) -> _Drawing:
-    """Draw one of `count` trees, which share the room that one alone would have."""
-    found = rules(model, number)
-    busiest = sorted(found, key=lambda rule: -(rule.rows or 0))[: _MOST_RULES // count]
-    return _Drawing(twigs(model, number, found, _MOST_NODES // count, _MOST_OPEN_NODES), busiest, len(found))
