@@ -73,7 +73,8 @@ def _twig(model: Model, twig: Twig) -> Text:
     elif twig.mix and not twig.has_children:
         line += Text.assemble(": most often ", text(printable(model.classes[twig.winner]), colour))
     if not twig.has_children:
-        line += text(f"  {wording.support(twig)}", "dim")
+        behind = wording.evidence(twig.rule) if twig.rule else wording.counted(twig.leaves, "leaf", "leaves")
+        line += text(f"  {behind}", "dim")
     return line
 
 
