@@ -8,10 +8,12 @@ from functools import cached_property
 from treegen.layouts.branches import FLOAT_METHODS, Branches
 from treegen.layouts.costs import PRICES
 from treegen.layouts.inputs import Inputs, choose_inputs, readers
+from treegen.layouts.lone_tree import LoneTree
 from treegen.layouts.lookup import MOST_CELLS
+from treegen.layouts.many_trees import ManyTrees
 from treegen.layouts.options import Options
 from treegen.layouts.parts import Array, UnfitLayoutError
-from treegen.layouts.programs import LoneTree, ManyTrees, Program
+from treegen.layouts.program import Program
 from treegen.model import Model, Rows
 from treegen.targets import Language, LayoutName
 
@@ -63,7 +65,7 @@ class Plan:
 
     @property
     def may_use_fpu(self) -> bool:
-        """An FPU ties with integers on one tree. An ensemble keeps inputs in registers, where integers win."""
+        """An FPU ties with integers on one tree. An ensemble reuses its inputs, and then integers win."""
         return self.options.chip in ("generic", "cortex-m4f") and not self.program.ensemble
 
     @property

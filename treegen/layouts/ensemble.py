@@ -148,7 +148,7 @@ def _power(gain: float, widest: int) -> Power:
 
 
 def tree_terms(model: Model, ensemble: Ensemble, options: Options, traffic: float = 1.0) -> list[Term]:
-    """Make each tree a function of its own. `traffic` is the share of samples that get as far as the trees."""
+    """Make each tree a function. `traffic` is the share of samples that get as far as the trees."""
     terms = []
     is_worth_inlining = (
         traffic > 0.5 and model.node_count <= _LARGEST_INLINED_MODEL and options.optimize == "speed"

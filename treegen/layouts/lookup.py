@@ -16,7 +16,7 @@ from treegen.layouts.branches import Branches, interval_tree
 from treegen.layouts.costs import PRICES, Cost
 from treegen.layouts.options import Options
 from treegen.layouts.parts import Array, Signature, UnfitLayoutError, as_numbers, narrowest, native_bits
-from treegen.model import Feature, Leaf, Model, Rows, Split, Switch, Threshold, Tree
+from treegen.model import Feature, Leaf, Model, Split, Switch, Threshold, Tree
 from treegen.model.floats import from_rank
 from treegen.passes import limit_rank, simplify, whole_span
 from treegen.targets import ChipName
@@ -59,13 +59,19 @@ class _Bins:
     """Given a stride, the tree that answers with that many times the bin's number."""
 
 
+def require_one_output(model: Model) -> None:
+    if len(model.base) > 1 and not model.is_classifier:
+        raise UnfitLayoutError('A lookup holds one output, and this model has several. Use layout "table".')
+
+
 def as_lookup(
     signature: Signature,
     model: Model,
-    answers: Callable[[Rows], NDArray[Any]],
+    answers: Callable[[NDArray[np.float64]], NDArray[Any]],
     options: Options,
     most_cells: int,
 ) -> Lookup:
+    """`answers` turns the model's scores into what the routine returns."""
     chip = options.chip
     splits: dict[int, set[Split]] = {index: set() for index in model.used_features}
     for tree in model.trees:
@@ -77,7 +83,7 @@ def as_lookup(
         bins[index] = _category_bins(index, own) if feature.is_category else _number_bins(index, feature, own)
         if math.prod(len(found.samples) for found in bins.values()) > most_cells:
             raise UnfitLayoutError(
-                f"This model tells more than {most_cells:,} kinds of input apart, which is too many for a lookup. "
+                f"This model tells more than {most_cells:,} kinds of input apart, too many for a lookup. "
                 'Use layout "table" or "branches".'
             )
 
@@ -93,7 +99,7 @@ def as_lookup(
         rows = np.tile(rows, (len(found.samples), 1))
         rows[:, index] = np.repeat(found.samples, len(rows) // len(found.samples))
 
-    numbers, lowest = as_numbers(signature, answers(rows).tolist())
+    numbers, lowest = as_numbers(signature, answers(model.scores(rows)).tolist())
     if max(numbers) >= 2**32:
         raise UnfitLayoutError(
             'This model\'s sums are too wide for a lookup. Use layout "table" or "branches".'

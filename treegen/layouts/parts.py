@@ -101,7 +101,7 @@ def native_bits(chip: ChipName) -> int:
 
 
 def as_numbers(signature: Signature, answers: Sequence[float]) -> tuple[list[int], int]:
-    """Return the answers as small unsigned numbers, and what must be added to get them, or their bits, back."""
+    """Return the answers as small unsigned numbers, and what to add to get them, or their bits, back."""
     numbers = [bits(answer) if signature.returns == "value" else int(answer) for answer in answers]
     lowest = min(numbers) if signature.returns == "value" else 0
     return [number - lowest for number in numbers], lowest

@@ -84,7 +84,7 @@ def as_table(signature: Signature, trees: Sequence[Tree], inputs: Inputs, chip: 
     def link(number: int) -> int:
         return number if number >= 0 else len(splits) + ~number
 
-    rows, limits, routes = [], [], list[int]()
+    rows, limits, routes = list[int](), list[int](), list[int]()
     for split, children in splits:
         role = keys.roles[split.feature]
         if isinstance(split, Switch):

@@ -28,7 +28,7 @@ _LEAST_TOTAL_SAVING = 0.15
 
 @dataclass(frozen=True)
 class _Tests:
-    """Each split that a row meets in the ensemble, and how much its other branches could harm the row's class."""
+    """Each split that a row meets, and how much its other branches could harm the row's class."""
 
     row: NDArray[np.intp]
     walk: NDArray[np.intp]
@@ -136,7 +136,7 @@ def _best_split(model: Model, rows: Rows, branch: _Branch, tests: _Tests) -> Spl
     most = 0.0
     for index in np.unique(tests.feature).tolist():
         own = tests.feature == index
-        x, split = rows[tests.row[own], index], None
+        split: Split
         if model.features[index].is_category:
             seen = np.unique(rows[branch.rows, index]).astype(int).tolist()
             others = len(seen) < model.features[index].code_count
@@ -146,7 +146,7 @@ def _best_split(model: Model, rows: Rows, branch: _Branch, tests: _Tests) -> Spl
         else:
             # A cut anywhere between a row's value and a test's limit settles that test for that row.
             limits, test_place = np.unique(tests.limit[own], return_inverse=True)
-            row_place = np.searchsorted(limits, x)
+            row_place = np.searchsorted(limits, rows[tests.row[own], index])
             first, last = np.minimum(row_place, test_place), np.maximum(row_place - 1, test_place)
             starts, ends = (np.bincount(at, worth[own], len(limits) + 1) for at in (first, last + 1))
             gains = np.cumsum(starts - ends)[:-1]

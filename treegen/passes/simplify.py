@@ -33,7 +33,8 @@ def drop_decided(tree: Tree, features: Sequence[Feature]) -> Tree:
             (position,) = live
         return node, []
 
-    return Tree.unfold((0, {}), expand, tree.first_score)
+    everything: Region = {}
+    return Tree.unfold((0, everything), expand, tree.first_score)
 
 
 def merge_equal(tree: Tree) -> Tree:

@@ -37,7 +37,7 @@ class Decimals:
 
     @property
     def start(self) -> int:
-        """The bits that the division starts from: the exponent that undoes that scaling, less the least nudge."""
+        """What the division starts from: the exponent that undoes that scaling, and the least nudge."""
         return (126 + _STEP_BITS + 1 - self.steps.bit_length() << 23) - 1
 
 

@@ -137,11 +137,11 @@ def _ranged_encodings(
 def _range_counts(
     records: Records, splits: Refinement, leaves: Refinement, entry: int
 ) -> Iterator[tuple[int, int, int, int]]:
-    """Suggest how many ranges splits and leaves get, with the bits that their offsets and entries then take."""
+    """Suggest how many ranges splits and leaves get, each with the bits that they then take."""
 
     def best_within(refinement: Refinement) -> list[tuple[int, int]]:
         """For each allowance of ranges, from the fewest up, the best count to use and its bits."""
-        best = []
+        best: list[tuple[int, int]] = []
         for count, bits in enumerate(refinement.offset_bits, start=refinement.fewest):
             best.append(min([*best[-1:], (count, bits + count * entry)], key=lambda pair: pair[1]))
         return best

@@ -52,7 +52,7 @@ class Records:
         return self.keys.count + 1
 
     def add_tree(self, tree: Tree, leaves: Sequence[LeafCode], longest_scan: int) -> None:
-        """Append a tree, with a jump over each subtree of more than `longest_scan` nodes that may be passed."""
+        """Append a tree, with a jump over each subtree that may be passed and is longer than a scan."""
         self.tree_starts.append(len(self.roles))
         codes = dict(
             zip((place for place, children in enumerate(tree.children) if not children), leaves, strict=True)

@@ -125,7 +125,7 @@ def _smallest(signature: Signature, records: Records, added: Addends | None, opt
 
 def _packed(signature: Signature, records: Records, added: Addends | None, options: Options) -> Packed:
     encoding = choose_encoding(records, round(8 * _DIRECTORY_PARTS * PRICES[options.chip].walker_part))
-    stream = write_stream(records, encoding, added and added.headers)
+    stream = write_stream(records, encoding, added.headers if added else None)
     ranges = stream.encoding.ranges
     first_leaf_tag = next(tag for tag, own in enumerate(ranges) if own.role == records.leaf_role)
     array = _array(signature, stream, options)
@@ -153,7 +153,7 @@ def _packed(signature: Signature, records: Records, added: Addends | None, optio
 
 
 def _array(signature: Signature, stream: Stream, options: Options) -> Array:
-    """Bytes are padded to a whole AVR instruction word. Words get one more, since a field is read from two."""
+    """Pad bytes to a whole AVR instruction word. Words get one more, since a field is read from two."""
     unit: Literal["uint8", "uint32"] = "uint8" if options.chip == "avr" else "uint32"
     last = len(stream.bits) + (stream.encoding.tags.widest if stream.encoding.tags.second_group else 0)
     length = (last // 16 + 1) * 2 if unit == "uint8" else (last // 32 + 2) * 4

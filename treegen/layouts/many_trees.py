@@ -1,0 +1,76 @@
+"""An ensemble in each layout."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from treegen.layouts.branches import Branches, Outcome
+from treegen.layouts.costs import PRICES, Cost
+from treegen.layouts.ensemble import Term, frame, tree_terms
+from treegen.layouts.inputs import Inputs
+from treegen.layouts.lookup import as_lookup, require_one_output
+from treegen.layouts.options import Options
+from treegen.layouts.packed import packed_ensemble
+from treegen.layouts.parts import Signature
+from treegen.layouts.program import Program
+from treegen.layouts.table import as_table
+from treegen.model import Leaf, Model, Rows, Tree
+from treegen.passes import UNDECIDED, Sums, decisive_first, find_shortcut, integer_sums, reweigh
+
+_PREDICT = Signature("predict", "class")
+_TREES = Signature("trees", "nothing", "Adds the leaf that each tree reaches to the sums.", adds=True)
+
+
+class ManyTrees:
+    def __init__(self, model: Model, inputs: Inputs, options: Options, rows: Rows | None) -> None:
+        self._inputs, self._options, self._rows = inputs, options, rows
+        self._sums = integer_sums(model)
+        self._frame = frame(self._sums, model.link, options.optimize)
+
+    def branches(self) -> Program:
+        model, options, rows = self._sums.model, self._options, self._rows
+        model = decisive_first(model if rows is None else reweigh(model, rows))
+        wants_shortcut = model.is_classifier and options.optimize == "speed"
+        if not wants_shortcut or rows is None or not (tree := find_shortcut(model, rows)):
+            return self._program(tree_terms(model, self._frame, options))
+        shortcut = Branches(_PREDICT, tree, model.features, options, _shortcut_answer)
+        undecided = [leaf.weight for leaf in tree.leaves if leaf.values[0] == UNDECIDED]
+        program = self._program(tree_terms(model, self._frame, options, sum(undecided) / tree.weights[0]))
+        cost = shortcut.cost + program.cost if undecided else shortcut.cost
+        return replace(program, predict=shortcut, cost=cost, defers=bool(undecided))
+
+    def table(self) -> Program:
+        routine = as_table(_TREES, self._sums.model.trees, self._inputs, self._options.chip)
+        return self._program([Term(routine, "adds")])
+
+    def packed(self) -> Program:
+        sums = _with_base_in_trees(self._sums)
+        routine = packed_ensemble(_TREES, sums, self._inputs, self._options)
+        return self._program([Term(routine, "adds")], tuple(map(int, sums.model.base)))
+
+    def lookup(self, most_cells: int) -> Program:
+        model, options = self._sums.model, self._options
+        require_one_output(model)
+        if model.is_classifier:
+            found = as_lookup(_PREDICT, model, model.decide, options, most_cells)
+            return replace(self.packed(), predict=found, cost=found.cost)  # the trees give probabilities
+        signature = Signature("trees", "number", "What all the trees add to the sum.", self._frame.type)
+        found = as_lookup(signature, model, lambda scores: scores[:, 0] - model.base[0], options, most_cells)
+        return self._program([Term(found, "amount")])
+
+    def _program(self, terms: Sequence[Term], base: tuple[int, ...] = ()) -> Program:
+        prices = PRICES[self._options.chip]
+        cost = sum((term.routine.cost + prices.addition for term in terms), Cost(prices.walker_part, 0))
+        return Program(cost, None, replace(self._frame, terms=terms, base=base or self._frame.base))
+
+
+def _with_base_in_trees(sums: Sums) -> Sums:
+    """With many scores, a tree of one leaf is a shorter way to start each than a line of code is."""
+    model, least = sums.model, min(sums.model.base)
+    starts = [Tree((Leaf((base - least,)),), score) for score, base in enumerate(model.base) if base != least]
+    if len(starts) < 5 or any(len(tree.leaves[0].values) > 1 for tree in model.trees):
+        return sums
+    return replace(sums, model=replace(model, trees=(*model.trees, *starts), base=(least,) * len(model.base)))
+
+
+def _shortcut_answer(leaf: Leaf) -> Outcome:
+    return None if leaf.values[0] == UNDECIDED else leaf.values[0], ()

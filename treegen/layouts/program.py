@@ -1,0 +1,27 @@
+"""The functions and arrays that make up a whole model, in whichever layout."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from treegen.layouts.costs import Cost
+from treegen.layouts.ensemble import Ensemble
+from treegen.layouts.parts import Array, Routine
+
+
+@dataclass(frozen=True)
+class Program:
+    cost: Cost
+    """Of `predict`."""
+    predict: Routine | None
+    """None where the ensemble, or the rule's outputs, answer."""
+    ensemble: Ensemble | None = None
+    defers: bool = False
+    """Whether `predict` leaves some answers to the ensemble."""
+    rule: Routine | None = None
+    rule_outputs: Array | None = None
+    """For a lone tree, the outputs of each rule, unless `predict` returns them."""
+
+    @property
+    def routines(self) -> Iterator[Routine]:
+        yield from filter(None, [self.predict, self.rule])
+        yield from (term.routine for term in (self.ensemble.terms if self.ensemble else ()))
