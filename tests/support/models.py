@@ -30,7 +30,9 @@ seeds = strategies.integers(0, 2**32 - 1)
 
 
 def models(kinds=KINDS, **options):
-    return strategies.builds(lambda seed, kind: random_model(seed, kind, **options), seeds, strategies.sampled_from(kinds))
+    return strategies.builds(
+        lambda seed, kind: random_model(seed, kind, **options), seeds, strategies.sampled_from(kinds)
+    )
 
 
 def random_model(seed, kind=None, *, most_features=6, most_splits=40, most_trees=7):
@@ -45,7 +47,9 @@ def random_model(seed, kind=None, *, most_features=6, most_splits=40, most_trees
 
     def trees(values, count=tree_count, scores=1):
         return tuple(
-            _tree(rng, features, limits, one_side, int(rng.integers(most_splits + 1)), values(), number % scores)
+            _tree(
+                rng, features, limits, one_side, int(rng.integers(most_splits + 1)), values(), number % scores
+            )
             for number in range(count)
         )
 
@@ -53,7 +57,9 @@ def random_model(seed, kind=None, *, most_features=6, most_splits=40, most_trees
         def leaf():
             counts = rng.integers(0, 9, classes) * (rng.random(classes) < 0.5)
             counts[rng.integers(classes)] += rng.integers(1, 200)
-            return Leaf(tuple((counts / counts.sum()).tolist()), float(counts.sum() * (weighed or rng.random())))
+            return Leaf(
+                tuple((counts / counts.sum()).tolist()), float(counts.sum() * (weighed or rng.random()))
+            )
 
         weighed = rng.random() < 0.7
         return lambda: leaf
@@ -62,7 +68,9 @@ def random_model(seed, kind=None, *, most_features=6, most_splits=40, most_trees
         def for_tree():
             weight = rng.uniform(0.2, 2) if weighted else 1.0
             against = -weight / (width - 1) if weighted else 0.0
-            return lambda: Leaf(tuple(np.where(np.arange(width) == rng.integers(width), weight, against).tolist()), 1.0)
+            return lambda: Leaf(
+                tuple(np.where(np.arange(width) == rng.integers(width), weight, against).tolist()), 1.0
+            )
 
         return for_tree
 
@@ -94,12 +102,27 @@ def random_model(seed, kind=None, *, most_features=6, most_splits=40, most_trees
             parts = {"trees": trees(numbers(width, scale)), "base": zeros, "divisor": tree_count}
         case "binary boosting":
             link_scale = float(rng.choice([1, 2, 0.07]))
-            parts = {"trees": trees(numbers()), "base": start, "classes": two, "link": "sigmoid", "link_scale": link_scale}
+            parts = {
+                "trees": trees(numbers()),
+                "base": start,
+                "classes": two,
+                "link": "sigmoid",
+                "link_scale": link_scale,
+            }
         case "multi-class boosting":
             base, link = tuple(rng.normal(size=width).tolist()), str(rng.choice(["softmax", "sigmoid"]))
-            parts = {"trees": trees(numbers(), tree_count * width, width), "base": base, "classes": many, "link": link}
+            parts = {
+                "trees": trees(numbers(), tree_count * width, width),
+                "base": base,
+                "classes": many,
+                "link": link,
+            }
         case "linked regression":
-            parts = {"trees": trees(numbers()), "base": start, "link": str(rng.choice(["exp", "sigmoid", "signed_square"]))}
+            parts = {
+                "trees": trees(numbers()),
+                "base": start,
+                "link": str(rng.choice(["exp", "sigmoid", "signed_square"])),
+            }
         case "anomaly":
             parts = {"trees": trees(numbers()), "base": (9.0,), "classes": (-1, 1), "link": "negative_exp"}
             parts |= {"link_scale": -0.1, "cutoff": float(9 + rng.normal())}
@@ -128,14 +151,19 @@ def _features(rng, count, named):
     if named:
         palette = rng.choice(["float32", "float32", "category", integer, "int16"], rng.integers(1, 5))
     else:
-        palette = [rng.choice(["float32", "float32", integer, "category"]), *["category"] * (rng.random() < 0.3)]
+        palette = [
+            rng.choice(["float32", "float32", integer, "category"]),
+            *["category"] * (rng.random() < 0.3),
+        ]
     features = []
     for index in range(count):
         kind, name = str(rng.choice(palette)), f"x{index}"
         if kind == "category":
             features.append(_category(rng, name, is_text=named or integer in ("int32", "uint32")))
         elif kind not in ("int32", "uint32") and rng.random() < 0.15:
-            features.append(Feature(name, kind, missing=[(0.0, 0.0), (-3.0, 4.0), (99.0, 99.0)][rng.integers(3)]))
+            features.append(
+                Feature(name, kind, missing=[(0.0, 0.0), (-3.0, 4.0), (99.0, 99.0)][rng.integers(3)])
+            )
         else:
             features.append(Feature(name, kind))
     if not named and "uint32" in palette:  # no one type holds it and a code too

@@ -2,6 +2,7 @@
 
 import operator
 import re
+import textwrap
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -12,6 +13,7 @@ from treegen.model import UNKNOWN, Feature, shortest
 from treegen.model.wording import printable
 
 _LONGEST_COMMENT = 300
+_WIDEST_ROW = 104
 
 
 def c_type(dtype: str) -> str:
@@ -52,24 +54,26 @@ def array_lines(values: NDArray[Any], language: str, columns: int, is_opaque: bo
     if not 0 < columns <= 16:
         columns = 16 if values.itemsize == 1 else 8
     for start in range(0, len(values), columns):
-        yield " ".join(f"{spell(value)}," for value in values[start : start + columns].tolist())
+        line = " ".join(f"{spell(value)}," for value in values[start : start + columns].tolist())
+        yield from (
+            [line] if len(line) <= _WIDEST_ROW else textwrap.wrap(line, _WIDEST_ROW, break_on_hyphens=False)
+        )
 
 
 def c_string(text: object) -> str:
+    return c_bytes(utf8(text))
+
+
+def c_bytes(text: bytes) -> str:
     """Octal escapes, since a hexadecimal one would swallow the digits after it; `?` could start a trigraph."""
-    escaped = re.sub(rb'[^ -~]|["\\]|(?<=\?)\?', lambda found: b"\\%03o" % found[0][0], _utf8(text))
+    escaped = re.sub(rb'[^ -~]|["\\]|(?<=\?)\?', lambda found: b"\\%03o" % found[0][0], text)
     return f'"{escaped.decode()}"'
 
 
 def rust_string(text: object) -> str:
-    characters = _utf8(text).decode()
+    characters = utf8(text).decode()
     escaped = (c if c.isprintable() and c not in '"\\' else f"\\u{{{ord(c):x}}}" for c in characters)
     return f'"{"".join(escaped)}"'
-
-
-def longest_text(texts: Iterable[object]) -> int:
-    """Return the bytes that the longest takes as a C string."""
-    return max(len(_utf8(text)) for text in texts) + 1
 
 
 def comment(text: object) -> str:
@@ -95,5 +99,5 @@ def code_labels(feature: Feature, codes: Iterable[int]) -> str:
     return ", ".join("missing" if label is None else str(label) for label in labels)
 
 
-def _utf8(text: object) -> bytes:
+def utf8(text: object) -> bytes:
     return str(text).encode(errors="replace")

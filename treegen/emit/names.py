@@ -61,15 +61,16 @@ def _c_names(
     classes: list[list[str]],
 ) -> Names:
     """C has one scope for all constants, so each carries the names of its model and its feature."""
-    taken = {f"{name}_{what}_count".upper() for what in ("feature", "class", "output")}
+    macros = ("feature_count", "class_count", "output_count", "treegen_h", "treegen_hpp")
+    taken = {f"{name}_{macro}".upper() for macro in macros}
 
     def constants(prefix: str, words: list[list[str]]) -> list[str]:
         return _distinct(words, lambda own: "_".join([name, prefix.rstrip("_"), *own]).upper(), taken)
 
     class_names = constants("class", classes)
-    types = _distinct(
-        ([field.rstrip("_")] for field in fields), lambda own: "_".join([name, *own, "category"]), set()
-    )
+    # C++ refuses a struct in which a field has the name of another's type.
+    stems = ([field.rstrip("_")] for field in fields)
+    types = _distinct(stems, lambda own: "_".join([name, *own, "category"]), set(fields))
     return Names(
         fields,
         [own if feature.is_category else "" for own, feature in zip(types, features, strict=True)],

@@ -5,7 +5,7 @@ from functools import cache
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
 
-from treegen.emit import literals
+from treegen.emit import labels, literals
 from treegen.files import SIGNATURE, bundled
 from treegen.version import VERSION
 
@@ -35,7 +35,7 @@ def environment() -> Environment:
         "comment": literals.comment,
         "doc": literals.doc,
         "code_labels": literals.code_labels,
-        "longest_text": literals.longest_text,
+        "label_blocks": labels.label_blocks,
     }
-    jinja.tests["infinite"] = math.isinf
+    jinja.tests |= {"infinite": math.isinf, "fit_for_avr": labels.fit_avr}
     return jinja

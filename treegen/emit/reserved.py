@@ -22,58 +22,13 @@ stdout sun unix word
 """
 WORDS = frozenset((_C + _RUST + _MACROS).split())
 
-TYPES = frozenset(
-    [
-        "Class",
-        "Features",
-        "Sum",
-        "Text",
-        "Self",
-        "Option",
-        "Some",
-        "None",
-        "Result",
-        "Ok",
-        "Err",
-        "Default",
-        "Clone",
-        "Copy",
-        "Debug",
-        "Eq",
-        "Hash",
-        "PartialEq",
-        "Serial",
-        "Serial1",
-        "Serial2",
-        "Serial3",
-        "SerialUSB",
-        "String",
-        "Stream",
-        "Print",
-        "Wire",
-    ]
-)
+_TYPES = """
+Class Features Sum Sums Text Self Option Some None Result Ok Err Default Clone Copy Debug Eq Hash PartialEq
+Serial Serial0 Serial1 Serial2 Serial3 SerialUSB String Stream Print Wire
+"""
+TYPES = frozenset(_TYPES.split())
 """Types that the generated code, Rust's prelude or an Arduino core defines."""
 
-MODULES = frozenset(
-    [
-        "core",
-        "std",
-        "alloc",
-        "main",
-        "setup",
-        "time",
-        "index",
-        "log",
-        "exp",
-        "sin",
-        "cos",
-        "tan",
-        "pow",
-        "signal",
-        "random",
-        "tone",
-        "delay",
-    ]
-)
+_MODULES = "core std alloc main setup time index log exp sin cos tan pow signal random tone delay"
+MODULES = frozenset(_MODULES.split())
 """Global names that a model's namespace or module would collide with."""

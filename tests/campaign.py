@@ -1,0 +1,93 @@
+"""Send random models through every layout, language and chip, and print each seed that fails.
+
+Each round of 100 seeds runs on the host in one program. Its first few seeds then run on a simulator,
+in another language and layout, and must give the same bits. All that is chosen depends on the seed
+alone, so `--first SEED --host 1 --simulated 1` repeats a failure.
+"""
+
+import argparse
+import itertools
+import math
+import random
+import sys
+import time
+import traceback
+from collections import Counter
+
+from tests.support.models import random_model
+from tests.support.tools import oldest_rustc
+from tests.support.trials import Trial, faults
+from treegen.chips import SIMULATED, Target
+from treegen.layouts import Options
+from treegen.targets import CHIPS, GOALS, LANGUAGES, LAYOUTS
+
+ROUND = 100
+SIMULATED_ROWS = 120
+
+
+def host_build(number):
+    choice, language = random.Random(f"host {number}").choice, LANGUAGES[number % len(LANGUAGES)]
+    compiler = choice([None, oldest_rustc()] if language == "rust" else ["gcc", "clang"])
+    level, sanitize = choice([("-O0", True), ("-O0", False), ("-O1", True), ("-O1", False), ("-O2", False)])
+    return language, Target("host", compiler, level, sanitize=sanitize)
+
+
+def simulated_build(number):
+    choice = random.Random(f"simulator {number}").choice
+    pairs = list(itertools.product(SIMULATED, LANGUAGES))
+    chip, language = pairs[number * 7 % len(pairs)]  # 7 shares no factor with their number
+    compiler = None if language == "rust" or chip == "avr" else choice(["gcc", "gcc", "clang"])
+    return language, Target(chip, compiler, choice(["-Os", "-O2"]))
+
+
+def trial_of(seed):
+    choice = random.Random(f"model {seed}").choice
+    splits, trees = choice([(6, 3), (6, 7), (12, 4), (12, 7), (25, 3), (40, 4)])
+    model = random_model(seed, most_splits=splits, most_trees=trees)
+    return Trial(f"seed{seed}", model, choice([None, None, None, "struct"]))
+
+
+def run(trials, language, target, counts):
+    entries, found, is_host = [], [], target.chip == "host"
+    for trial in trials:
+        choice = random.Random(f"{trial.name} {target.chip}").choice
+        chip = choice(CHIPS if is_host else [target.chip, target.chip, "generic"])
+        chip = "avr" if (language, target.chip) == ("rust", "avr") else chip
+        options = Options(chip, choice(GOALS), choice([None, *LAYOUTS]))
+        try:
+            entries.append((trial, trial.code(language, options, tuned=choice([True, False]))))
+        except Exception:  # whatever it is, the other seeds must still run
+            found.append(f"{trial.name} in {language}\n{options}\n{traceback.format_exc()}")
+    counts.update((target.chip, language, code.plan.layout) for _, code in entries)
+    return found + (faults(entries, target, *[] if is_host else [SIMULATED_ROWS]) if entries else [])
+
+
+def main(arguments=None):
+    parser = argparse.ArgumentParser(prog="python -m tests.campaign", description=__doc__)
+    parser.add_argument("--host", type=int, default=10_000, help="models to run on the host")
+    parser.add_argument("--simulated", type=int, default=1_000, help="of those, models to simulate too")
+    parser.add_argument("--first", type=int, default=0, help="the first seed")
+    asked = parser.parse_args(arguments)
+
+    counts, failures, simulated, started = Counter(), 0, 0, time.monotonic()
+    seeds = range(asked.first, asked.first + asked.host)
+    for number, own in itertools.groupby(seeds, lambda seed: seed // ROUND):
+        trials = list(map(trial_of, own))
+        done = min(asked.host, (number + 1) * ROUND - asked.first)
+        chosen = trials[: math.ceil(asked.simulated * done / asked.host) - simulated]
+        simulated += len(chosen)
+        found = run(trials, *host_build(number), counts) + run(chosen, *simulated_build(number), counts)
+        failures += len(found)
+        for fault in found:
+            print(f"FAILED {fault}\n")
+        seconds = time.monotonic() - started
+        print(f"{done} on the host, {simulated} simulated, {failures} failed, {seconds:.0f} s", flush=True)
+
+    print(f"\n{'':22}" + "".join(f"{layout:>10}" for layout in LAYOUTS))
+    for chip, language in itertools.product(("host", *SIMULATED), LANGUAGES):
+        print(f"{chip:16}{language:6}" + "".join(f"{counts[chip, language, own]:10}" for own in LAYOUTS))
+    return int(failures > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,56 @@
+"""Class labels as C stores them: in rows of one width, so that finding one reads nothing from flash."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from treegen.emit.literals import c_bytes, utf8
+
+_FREE_PADDING = 256  # bytes; a second block would cost about as much in code
+_MOST_BYTES_ON_AVR = 32_767  # its largest object, and half of what its pointers reach
+_LONGEST_STRING = 4095  # C99 promises no more
+_LONGEST_LINE = 100
+_PIECE = 14  # bytes, which fill a line if each is a character constant
+
+
+@dataclass(frozen=True)
+class Block:
+    first: int
+    texts: list[bytes]
+    width: int
+
+    @property
+    def end(self) -> int:
+        return self.first + len(self.texts)
+
+    @property
+    def lines(self) -> Iterator[str]:
+        for text in self.texts:
+            pieces = [text[start : start + _PIECE] for start in range(0, len(text), _PIECE)]
+            if len(text) > _LONGEST_STRING:
+                yield from ("{", *map(_characters, pieces), "},")
+            elif len(c_bytes(text)) <= _LONGEST_LINE:
+                yield f"{c_bytes(text)},"
+            else:
+                yield from (*map(c_bytes, pieces[:-1]), f"{c_bytes(pieces[-1])},")
+
+
+def label_blocks(labels: Iterable[object]) -> list[Block]:
+    """Start a new block where one width would waste more than the text takes. An empty label comes last."""
+    blocks: list[Block] = []
+    first, texts, width, needed = 0, list[bytes](), 0, 0
+    for text in (*map(utf8, labels), b""):
+        size = len(text) + 1
+        if max(width, size) * (len(texts) + 1) > 2 * (needed + size) + _FREE_PADDING:
+            blocks.append(Block(first, texts, width))
+            first, texts, width, needed = first + len(texts), [], 0, 0
+        texts.append(text)
+        width, needed = max(width, size), needed + size
+    return [*blocks, Block(first, texts, width)]
+
+
+def fit_avr(blocks: Iterable[Block]) -> bool:
+    return sum(block.width * len(block.texts) for block in blocks) <= _MOST_BYTES_ON_AVR
+
+
+def _characters(piece: bytes) -> str:
+    return "    " + "".join(f"'\\{byte:o}'," for byte in piece)
