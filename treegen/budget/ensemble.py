@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from treegen.budget.draft import Draft, Member
-from treegen.budget.moves import Binned, Costs, answers, prune, recut, regrow, relabel
+from treegen.budget.moves import Binned, Costs, answers, earns_its_place, prune, recut, regrow, relabel
 from treegen.budget.problem import Problem
 from treegen.model import Model
 from treegen.train.samples import Floats
@@ -102,6 +102,8 @@ class Ensemble:
                 nodes = relabel(nodes, data, costs)
             if len(nodes) == 1:
                 break
+        if self._start.is_boosted and len(nodes) > 1 and not earns_its_place(nodes, data, costs, price):
+            nodes = relabel([~0], data, costs)
         member = replace(member, nodes=nodes)
         self._add(member, 1)
         if self._start.is_boosted and not member.splits:

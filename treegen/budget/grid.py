@@ -125,7 +125,7 @@ def make_grid(
 def _lattice(distinct: Floats, weights: Floats, whole: bool, detail: float) -> Floats:
     """Return the limits that end in the most zero bits, and still part the values finely enough."""
     ranks = _ranks(distinct, whole)
-    shares = np.cumsum(weights) / weights.sum()
+    shares = np.cumsum(np.sqrt(weights)) / np.sqrt(weights).sum()  # a value that repeats counts for less
     enough = min(detail, 0.95 * _entropy(shares[:-1]))
     for shift in reversed(range(32)):
         cells = -(-ranks >> shift)

@@ -22,6 +22,7 @@ Costs: TypeAlias = NDArray[np.float32]
 """A line for each row, and a column for each answer."""
 
 MOST_ANSWERS = 256
+_HEADER = 1.3  # what a tree takes before its first split, in numeric splits
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,14 @@ class Binned:
         starts = self.grid.starts
         sums[..., starts[1:]] -= np.add.reduceat(sums, starts, axis=-1)[..., :-1]
         return np.asarray(sums.cumsum(axis=-1), dtype=np.float64)
+
+
+def earns_its_place(nodes: Nodes, data: Binned, costs: Costs, price: float) -> bool:
+    """Whether a tree saves enough, against one answer for all rows, to pay for its splits and its header."""
+    saving = costs.sum(axis=0, dtype=np.float64).min() - costs[
+        np.arange(len(costs)), answers(nodes, data)
+    ].sum(dtype=np.float64)
+    return bool(saving > price * (_HEADER + sum(data.grid.sizes[node] for node in nodes if node >= 0)))
 
 
 def subtree_ends(nodes: Nodes) -> list[int]:
@@ -210,7 +219,10 @@ def prune(nodes: Nodes, data: Binned, costs: Costs, bar: float, most: int) -> tu
                 for kept, lost in ((left, right), (right, left))
                 if nodes[lost] < 0
             ]
-            removals += [(loss / data.grid.sizes[cut], place, lost) for loss, lost in sorted(losses)[:1]]
+            removals += [
+                (loss / (data.grid.sizes[cut] + _HEADER * (len(nodes) == 3)), place, lost)
+                for loss, lost in sorted(losses)[:1]
+            ]
     gone, touched, worths = set[int](), np.zeros(len(nodes), dtype=bool), []
     for worth, place, lost in sorted(removals):
         # One removal changes the worth of those above and below it.

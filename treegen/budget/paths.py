@@ -14,9 +14,10 @@ from treegen.model import Model
 _MOST_SPLITS = 4000
 _BYTES_A_SPLIT = {"size": 1.5, "speed": 6}  # at the very least
 _SWEEPS_WHEN_FULL = 4
+_SWEEPS_TO_SETTLE = 6
 _MOST_SWEEPS = 40
 _FEW_ROWS = 500
-_SHRINK = 0.7  # of a boosted model's price, or of a pruned model's splits, from one candidate to the next
+_SHRINK = 0.7  # of the price of a split, from one sweep to the next
 
 
 @dataclass(frozen=True)
@@ -62,8 +63,8 @@ def squeeze(ensemble: Ensemble, meter: Meter, exactly: bool = False) -> tuple[Mo
             size = meter.measure(model)
         if (load := size.load(meter.budget)) <= 1 or ensemble.splits <= 1:
             return model, size, worth
-        # Some bytes do not go with the splits, so a little more than the excess is shed.
-        worth = ensemble.shed(max(1, math.floor(ensemble.splits / min(load, 3) ** 1.25)))
+        # Some bytes do not go with the splits, so this nears the limit from above.
+        worth = ensemble.shed(max(1, math.floor(ensemble.splits / min(1.003 * load, 3))))
 
 
 def _boosted(
@@ -113,15 +114,20 @@ def _pruned(
         ensemble = Ensemble(start(recipe, fit, found, splits, seed), fit, seed)
 
     least_price = 0.2 if fit.class_count else 1e-7 * len(fit)
-    price = max(least_price, squeeze(ensemble, meter)[2] or 0)
-    for _ in range(_SWEEPS_WHEN_FULL - 1):
-        ensemble.sweep(0.8 * price)
+    price, most = max(least_price, 0.6 * (squeeze(ensemble, meter)[2] or 0)), ensemble.splits
+    for _ in range(_SWEEPS_TO_SETTLE):
+        ensemble.sweep(price)
+        if ensemble.splits > 1.5 * most:
+            price /= _SHRINK
+        elif ensemble.splits <= most:
+            price = max(least_price, _SHRINK * price)
+        ensemble.shed(round(1.1 * most))
     while True:
-        most = ensemble.splits
-        ensemble.sweep(0.8 * price)
-        ensemble.shed(most)
         model, size, _ = squeeze(ensemble, meter)
-        yield ensemble, 0.8 * price, model, size
+        yield ensemble, price, model, size
         if ensemble.splits <= recipe.trees:
             return
-        price = max(price, ensemble.shed(math.floor(_SHRINK**1.5 * ensemble.splits)))
+        most = math.floor(0.6 * ensemble.splits)
+        price = max(price, 0.6 * ensemble.shed(most))
+        ensemble.sweep(price)
+        ensemble.shed(most)

@@ -49,11 +49,10 @@ def recipes(problem: Problem) -> list[Recipe]:
         Recipe("boosted trees", 4, is_sharp=True, step=4 * step, deepest=10),
         Recipe("boosted trees", 3.3, step=4 * step, deepest=10),
     ]
-    if problem.class_count > _MOST_BOOSTED_CLASSES:
-        boosted = []
-    elif len(problem) < _FEW_ROWS:  # too few are validated on to tell close rivals apart
-        boosted = boosted[::2]
-    return [*boosted, Recipe("forest", 4, trees=3, levels=16), SHARP_TREE]
+    pruned = [Recipe("forest", 3.3, trees=3, levels=16), SHARP_TREE, Recipe("tree", 3.3, levels=32)]
+    if len(problem) < _FEW_ROWS:  # too few are validated on to tell close rivals apart
+        boosted, pruned = boosted[::2], pruned[:2]
+    return pruned if problem.class_count > _MOST_BOOSTED_CLASSES else boosted + pruned
 
 
 @dataclass(frozen=True)

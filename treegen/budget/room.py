@@ -136,7 +136,8 @@ class Meter:
             flash = max(0, round(found.flash + (guess.flash - before.flash) * scale))
             size = replace(found, flash=flash, cycles=cycles)
         is_stale = not (before and before.flash / 1.5 <= guess.flash <= before.flash * 1.5)
-        return self.measure(model, ("c",)) if is_stale and 0.75 < size.load(self.budget) < 2 else size
+        is_near = size.load(self.budget) > 0.75 and size.flash < 2 * self.budget.flash
+        return self.measure(model, ("c",)) if is_stale and is_near else size
 
     def measure(self, model: Model, languages: Sequence[Language] = ("c", "cpp")) -> Size:
         """Compile the model, and run it if its RAM or its time matters. With no tools for that, estimate."""
