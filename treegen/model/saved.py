@@ -2,22 +2,25 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import fields, replace
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from treegen.errors import InputError
 from treegen.files import SIGNATURE, write_files
 from treegen.limits import require_within
+from treegen.model.feature import Feature
 from treegen.model.floats import nearest, shortest
 from treegen.model.model import Model
-from treegen.model.tree import Node, Threshold
+from treegen.model.tree import Node, Threshold, Tree
 from treegen.model.validation import validate
 
 FORMAT_VERSION = 1
 _INFINITY = 1e39  # JSON has none, but this rounds to it in float32
+_Fields = dict[str, msgspec.Raw]
 
 
 class _Header(msgspec.Struct):
@@ -50,6 +53,7 @@ def load(path: str | PathLike[str]) -> Model:
                 "Upgrade treegen."
             )
         model = _with_limits(msgspec.json.decode(text, type=_Document).model, nearest)
+        _require_every_field(text)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
@@ -58,6 +62,17 @@ def load(path: str | PathLike[str]) -> Model:
         return validate(model)
     except InputError as error:
         raise InputError(f"Cannot use {path}. {error} Save it again from its source.") from error
+
+
+def _require_every_field(text: str) -> None:
+    """A field that was lost or misspelt would otherwise take its default without a sound."""
+    model = msgspec.json.decode(msgspec.json.decode(text, type=_Fields)["model"], type=_Fields)
+    found: list[tuple[Any, _Fields]] = [(Model, model)]
+    for kind, key in ((Feature, "features"), (Tree, "trees")):
+        found += ((kind, own) for own in msgspec.json.decode(model.get(key, b"[]"), type=list[_Fields]))
+    for kind, own in found:
+        if odd := own.keys() ^ {field.name for field in fields(kind)}:
+            raise msgspec.ValidationError(f"fields are missing or unknown ({', '.join(sorted(odd))})")
 
 
 def _as_written(limit: float) -> float:

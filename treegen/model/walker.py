@@ -39,7 +39,9 @@ class Walker:
         found = np.empty((len(rows), len(self._roots)), dtype=np.intp)
         step = max(1, _WALKS_AT_ONCE // len(self._roots))
         for start in range(0, len(rows), step):
-            found[start : start + step] = self._walk(blank_missing(rows[start : start + step], self._features))
+            found[start : start + step] = self._walk(
+                blank_missing(rows[start : start + step], self._features)
+            )
         return found
 
     def _walk(self, rows: Rows) -> NDArray[np.intp]:

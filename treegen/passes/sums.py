@@ -83,33 +83,35 @@ def _scales(model: Model, leaves: list[NDArray[np.float64]], are_shares: bool) -
 
 
 def _scale(model: Model, scores: list[list[NDArray[np.float64]]], are_shares: bool) -> float:
-    gain = abs(model.link_scale) / model.divisor
-    if model.link in _EXPONENTIAL or are_shares:
-        tolerance = _TOLERANCE / gain
-    else:
-        typical = min(filter(None, map(_typical_size, scores)), default=1.0)
-        tolerance = _TOLERANCE * min(typical, 1 / gain if model.has_probabilities else math.inf)
-        tolerance *= (
-            1.7 if model.link == "identity" and not model.is_classifier else 1
-        )  # compared with nothing
-        tolerance /= 2 if model.link == "signed_square" else 1
+    gain, is_exponential = abs(model.link_scale) / model.divisor, model.link in _EXPONENTIAL
     largest = max(sum(float(np.abs(values).max()) for values in terms) for terms in scores) or 1.0
-    needed = min(max(map(len, scores)) / 2 / tolerance, 2.0 ** (_WIDEST_SUM - 1) / largest)
+    tolerance = _TOLERANCE / gain if is_exponential or are_shares else _linear_tolerance(model, scores, gain)
+    wanted, most = max(map(len, scores)) / 2 / tolerance, 2.0 ** (_WIDEST_SUM - 1) / largest
+    needed = min(wanted, most)
 
     # A factor folded into the leaves here spares the chip a multiplication.
-    if model.link in _EXPONENTIAL:
+    if is_exponential:
         factor = gain * math.log2(math.e)
         exact = _exact_scale(scores, 1.0, min(needed, 2.0**29 / largest))
     else:
         factor = 1.0 if model.is_classifier else gain
         exact = _exact_scale(scores, factor, needed)
     scale = exact or factor * 2.0 ** math.ceil(math.log2(needed / factor))
-    if model.link not in _EXPONENTIAL and not (gain / scale >= 2.0**-126 and gain * largest < 2.0**127):
+    in_float32 = gain / scale >= 2.0**-126 and gain * largest < 2.0**127
+    if not in_float32 or (wanted > most and (is_exponential or model.has_probabilities)):
         raise InputError(
-            f"The model's values, of about {gain * largest:.0e}, are at the edge of what float32 holds. "
-            "Rescale the label and train again."
+            f"The model's scores, of up to {gain * largest:.0e}, are too extreme to sum exactly. "
+            "Rescale the label, or regularise the model, and train again."
         )
     return scale
+
+
+def _linear_tolerance(model: Model, scores: list[list[NDArray[np.float64]]], gain: float) -> float:
+    typical = min(filter(None, map(_typical_size, scores)), default=1.0)
+    if model.is_classifier:
+        return _TOLERANCE * min(typical, 1 / gain)
+    # A value is compared with no other, so it may use nearly all of the 1e-6. Squaring doubles an error.
+    return _TOLERANCE * typical * (0.5 if model.link == "signed_square" else 1.7)
 
 
 def _exact_scale(scores: list[list[NDArray[np.float64]]], factor: float, most: float) -> float | None:

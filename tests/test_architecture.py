@@ -1,0 +1,45 @@
+"""Data flows one way: a stage imports only the stages before it."""
+
+import ast
+from pathlib import Path
+
+import treegen
+
+PACKAGE = Path(treegen.__file__).parent
+STAGES = [
+    *("model", "tables", "train", "importers", "passes", "layouts", "emit", "chips"),
+    *("verification", "explain", "deploy", "budget", "report", "cli"),
+]
+NOTEBOOK_HOOK = "_repr_html_"  # Jupyter looks for it on the object itself, so it must reach forward
+
+
+def stages_imported(path):
+    pending = [ast.parse(path.read_text(encoding="utf-8"))]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            names = ((prefix + alias.name).split(".") for alias in node.names)
+            yield from (name[1] for name in names if name[0] == "treegen" and name[1:] and name[1] in STAGES)
+        elif getattr(node, "name", "") != NOTEBOOK_HOOK:
+            pending.extend(ast.iter_child_nodes(node))
+
+
+def test_every_package_is_a_stage():
+    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == set(STAGES)
+
+
+def test_no_stage_imports_a_later_one():
+    backward = [
+        f"{path.relative_to(PACKAGE)} imports {other}"
+        for place, stage in enumerate(STAGES)
+        for path in (PACKAGE / stage).rglob("*.py")
+        for other in stages_imported(path)
+        if STAGES.index(other) > place
+    ]
+    assert backward == []
+
+
+def test_the_modules_that_every_stage_uses_import_no_stage():
+    shared = [path for path in PACKAGE.glob("*.py") if not path.name.startswith("__")]
+    assert {path.name: set(stages_imported(path)) for path in shared} == {path.name: set() for path in shared}
