@@ -13,9 +13,10 @@ from treegen.layouts.packed import packed_ensemble
 from treegen.layouts.parts import Signature
 from treegen.layouts.program import Program
 from treegen.layouts.table import as_table
-from treegen.model import Leaf, Model, Rows, Tree
-from treegen.passes import UNDECIDED, Sums, decisive_first, find_shortcut, integer_sums, reweigh
+from treegen.model import Leaf, Model, Rows
+from treegen.passes import UNDECIDED, decisive_first, find_shortcut, integer_sums, reweigh
 
+_FEWEST_PACKED_STARTS = 7
 _PREDICT = Signature("predict", "class")
 _TREES = Signature("trees", "nothing", "Adds the leaf that each tree reaches to the sums.", adds=True)
 
@@ -43,9 +44,12 @@ class ManyTrees:
         return self._program([Term(routine, "adds")])
 
     def packed(self) -> Program:
-        sums = _with_base_in_trees(self._sums)
-        routine = packed_ensemble(_TREES, sums, self._inputs, self._options)
-        return self._program([Term(routine, "adds")], tuple(map(int, sums.model.base)))
+        base = self._frame.base
+        starts = [own - min(base) for own in base]
+        if sum(map(bool, starts)) < _FEWEST_PACKED_STARTS or max(starts) >= 2**32:
+            starts = []
+        routine = packed_ensemble(_TREES, self._sums, starts, self._inputs, self._options)
+        return self._program([Term(routine, "adds")], (min(base),) * len(starts))
 
     def lookup(self, most_cells: int) -> Program:
         model, options = self._sums.model, self._options
@@ -61,15 +65,6 @@ class ManyTrees:
         prices = PRICES[self._options.chip]
         cost = sum((term.routine.cost + prices.addition for term in terms), Cost(prices.walker_part, 0))
         return Program(cost, None, replace(self._frame, terms=terms, base=base or self._frame.base))
-
-
-def _with_base_in_trees(sums: Sums) -> Sums:
-    """With many scores, a tree of one leaf is a shorter way to start each than a line of code is."""
-    model, least = sums.model, min(sums.model.base)
-    starts = [Tree((Leaf((base - least,)),), score) for score, base in enumerate(model.base) if base != least]
-    if len(starts) < 5 or any(len(tree.leaves[0].values) > 1 for tree in model.trees):
-        return sums
-    return replace(sums, model=replace(model, trees=(*model.trees, *starts), base=(least,) * len(model.base)))
 
 
 def _shortcut_answer(leaf: Leaf) -> Outcome:

@@ -1,11 +1,12 @@
-"""The table layout: one row of whole bytes for each split, and a loop that follows its links.
+"""The table layout: one row for each split, and a loop that follows its links.
 
 A link below the number of splits leads to that split, and any other to a leaf. Equal subtrees are
 stored once, across all the trees.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -25,6 +26,8 @@ from treegen.layouts.parts import (
 from treegen.model import Leaf, Split, Switch, Tree
 from treegen.targets import ChipName
 
+_Linked = tuple[Split, tuple[int, ...]]
+
 
 @dataclass(frozen=True)
 class Table:
@@ -34,6 +37,8 @@ class Table:
     keys: Keys
     split_count: int
     index_type: str
+    link_bits: int
+    """If not 0, each split's three numbers share one word."""
     nodes: Array | None
     """Three numbers a split, and then the links of the splits on categories. None if there is no split."""
     limits: Array | None
@@ -72,57 +77,74 @@ def as_table(signature: Signature, trees: Sequence[Tree], inputs: Inputs, chip: 
         form = "vote" if all(vote_weight(tree) == 1 for tree in trees) else "amounts"
     is_own_number = form == "vote" or (form == "answer" and signature.returns != "value")
     splits, leaves, roots = _numbered(trees, form if is_own_number else None)
+    rows, limits, routes = _rows(splits, keys)
+    link_bits = 0 if routes else _link_bits(rows, chip)
+    firsts, values = [tree.first_score for tree in trees], [value for leaf in leaves for value in leaf]
 
-    def array(name: str, purpose: str, values: Sequence[float], columns: int = 0, type: str = "") -> Array:
-        if not type and max(values) >= 2**32:
-            raise UnfitLayoutError(
-                'These leaves are too wide for a table. Use layout "packed" or "branches".'
-            )
-        typed = np.array(values, dtype=type or narrowest(int(min(values)), int(max(values))))
+    def array(name: str, purpose: str, own: Sequence[float], columns: int = 0) -> Array | None:
+        if not own:
+            return None
+        are_floats = name == "values" and signature.returns == "value"
+        if not are_floats and max(own) >= 2**32:
+            raise UnfitLayoutError('These leaves are too wide for a table. Use layout "packed".')
+        typed = np.array(own, dtype="float32" if are_floats else narrowest(int(min(own)), int(max(own))))
         return Array.for_chip(chip, f"{signature.name}_{name}", purpose, typed, columns)
 
-    def link(number: int) -> int:
-        return number if number >= 0 else len(splits) + ~number
+    if link_bits:
+        words = [(role << link_bits | right) << link_bits | left for role, left, right in rows]
+        nodes = array(
+            "nodes", f"Each split's key, above its right and left links of {link_bits} bits.", words
+        )
+    else:
+        nodes = array("nodes", "Each split's key and its left and right links.", [*chain(*rows), *routes], 12)
+    table = Table(
+        signature,
+        keys,
+        split_count=len(splits),
+        index_type=narrowest(0, max(len(trees), *chain(*rows), *routes, *roots), native_bits(chip)),
+        link_bits=link_bits,
+        nodes=nodes,
+        limits=array("limits", "The largest key that each split sends left.", limits),
+        roots=array("roots", "The first link of each tree.", roots if signature.adds else []),
+        firsts=array("firsts", "The first score that each tree adds to.", firsts if any(firsts) else []),
+        values=array("values", "The values of each leaf.", values, width if width > 1 else 0),
+        form=form,
+        width=width,
+        root=roots[0],
+        cost=Cost(0, 0),
+    )
+    return replace(table, cost=_cost(table.arrays, keys, trees, chip))
 
-    rows, limits, routes = list[int](), list[int](), list[int]()
-    for split, children in splits:
-        role = keys.roles[split.feature]
+
+def _rows(splits: Sequence[_Linked], keys: Keys) -> tuple[list[tuple[int, ...]], list[int], list[int]]:
+    """Return each split's three numbers and its limit, and the links of the splits on categories."""
+    rows, limits, routes = list[tuple[int, ...]](), list[int](), list[int]()
+    for split, links in splits:
+        role = keys.roles[split.feature] * keys.sides
         if isinstance(split, Switch):
-            rows += role * keys.sides, len(split.routes) - 1, 0
+            rows.append((role, len(split.routes) - 1, 0))
             limits.append(len(routes))
-            routes += (link(children[route]) for route in split.routes)
+            routes += (links[route] for route in split.routes)
         else:
-            rows += role * keys.sides + keys.is_flipped(split), *map(link, children)
+            rows.append((role + keys.is_flipped(split), *links))
             limits.append(keys.limit(split))
-    firsts, values = [tree.first_score for tree in trees], [value for leaf in leaves for value in leaf]
-    value_type = "float32" if signature.returns == "value" else ""
-    arrays = [
-        array("nodes", "Each split's key and its left and right links.", rows + routes, 12)
-        if splits
-        else None,
-        array("limits", "The largest key that each split sends left.", limits) if splits else None,
-        array("roots", "The first link of each tree.", list(map(link, roots))) if signature.adds else None,
-        array("firsts", "The first score that each tree adds to.", firsts)
-        if signature.adds and any(firsts)
-        else None,
-        array("values", "The values of each leaf.", values, width * (width > 1), value_type)
-        if values
-        else None,
-    ]
-    index_type = narrowest(0, max([*rows, *routes, *map(link, roots), len(trees)]), native_bits(chip))
-    cost = _cost([own for own in arrays if own], keys, trees, chip)
-    nodes, limit_array, root_array, first_array, value_array = arrays
-    return Table(
-        signature, keys, len(splits), index_type, nodes, limit_array, root_array, first_array, value_array,
-        form, width, link(roots[0]), cost,
-    )  # fmt: skip
+    return rows, limits, routes
+
+
+def _link_bits(rows: Sequence[tuple[int, ...]], chip: ChipName) -> int:
+    """Return the bits of a link if a row is smaller as one word than as three numbers, and otherwise 0."""
+    if chip == "avr" or not rows:  # it shifts one bit at a time
+        return 0
+    role_bits, *links = (max(column).bit_length() for column in zip(*rows, strict=True))
+    room = 16 if max(role_bits, *links) <= 8 else 32
+    return max(links) if role_bits + 2 * max(links) <= room else 0
 
 
 def _numbered(
     trees: Sequence[Tree], own_number: Literal["answer", "vote", "amounts"] | None
-) -> tuple[list[tuple[Split, tuple[int, ...]]], list[tuple[float, ...]], list[int]]:
-    """List the distinct splits and leaves, and the roots. Split n is named n, and leaf n is named ~n."""
-    splits: dict[tuple[Split, tuple[int, ...]], int] = {}
+) -> tuple[list[_Linked], list[tuple[float, ...]], list[int]]:
+    """List the distinct splits with their links, the distinct leaves, and the link to each root."""
+    splits: dict[_Linked, int] = {}  # until they are all counted, leaf n is named ~n
     leaves: dict[tuple[float, ...], int] = {}
     roots = []
     for tree in trees:
@@ -136,7 +158,12 @@ def _numbered(
             else:
                 built.append(~leaves.setdefault(node.values, len(leaves)))
         roots += built
-    return list(splits), list(leaves), roots
+
+    def link(number: int) -> int:
+        return number if number >= 0 else len(splits) + ~number
+
+    linked = [(split, tuple(map(link, children))) for split, children in splits]
+    return linked, list(leaves), list(map(link, roots))
 
 
 def _cost(arrays: Sequence[Array], keys: Keys, trees: Sequence[Tree], chip: ChipName) -> Cost:

@@ -157,7 +157,7 @@ def _apply(link: Link, x: Floats) -> Floats:
         case "identity":
             return x
         case "sigmoid":
-            return 1 / (1 + np.exp(-x))
+            return np.asarray(1 / (1 + np.exp(-x)))
         case "softmax":
             powers = np.exp(x - x.max(axis=1, keepdims=True))
             return np.asarray(powers / powers.sum(axis=1, keepdims=True))

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Iterator
+from itertools import chain
 
 from treegen.errors import InputError
 from treegen.limits import require_within
-from treegen.model.feature import Feature
+from treegen.model.feature import Feature, Label
 from treegen.model.floats import nearest
 from treegen.model.model import Model
 from treegen.model.tree import Leaf, Node, Switch, Tree
@@ -36,6 +37,9 @@ def _model_faults(model: Model) -> Iterator[str]:
         yield f"it has {len(model.classes)} classes and {len(model.base)} scores"
     if len(set(model.classes)) < len(model.classes):
         yield "two classes have the same label"
+    labels = chain(model.classes, *(feature.categories for feature in model.features))
+    if not all(map(_can_be_saved, labels)):
+        yield "a class or category is a number that is not finite, or is wider than 64 bits"
     if len({feature.name for feature in model.features}) < len(model.features):
         yield "two features have the same name"
     for feature in model.features:
@@ -50,8 +54,6 @@ def _feature_faults(feature: Feature) -> Iterator[str]:
         yield "lists a category twice"
     if not feature.is_category and feature.categories:
         yield "is a number, yet lists categories"
-    if any(isinstance(label, float) and not math.isfinite(label) for label in feature.categories):
-        yield "has a category that is not a finite number"
     if feature.missing:
         low, high = feature.missing
         if not _are_ordinary(feature.missing) or not nearest(low) == low <= high == nearest(high):
@@ -92,6 +94,12 @@ def _node_fault(node: Node, model: Model, width: int) -> str | None:
         return None if sound else f"routes that do not match the categories of {feature.name!r}"
     sound = nearest(node.limit) == node.limit or (feature.type != "float32" and node.limit % 1 == 0)
     return None if sound else "a limit that is not a float32 value"
+
+
+def _can_be_saved(label: Label | None) -> bool:
+    if isinstance(label, float):
+        return math.isfinite(label)
+    return not isinstance(label, int) or -(2**63) <= label < 2**64
 
 
 def _are_ordinary(values: tuple[float, ...]) -> bool:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal
 
 from treegen.layouts.packed.records import Field, LeafCode
@@ -26,14 +27,27 @@ class Addends:
     part_score_width: int = 0
     share_bits: int = 0
     """If not 0, parts are counts of training rows, and each stands for `part / total * 2**share_bits`."""
+    starts: Sequence[int] = ()
+    """What is added to each score before any tree. With many scores, this is shorter than code."""
 
     @property
     def are_vectors(self) -> bool:
         return self.form == "vector"
 
     @property
+    def score_steps(self) -> list[int]:
+        """How far each tree's first score lies past that of the tree before it."""
+        return [
+            later - earlier for earlier, later in pairwise([0, *(tree.first_score for tree in self.trees)])
+        ]
+
+    @property
     def score_width(self) -> int:
-        return max(tree.first_score for tree in self.trees).bit_length()
+        return max(self.score_steps).bit_length()
+
+    @property
+    def start_width(self) -> int:
+        return max(self.starts, default=0).bit_length()
 
     @property
     def weight_width(self) -> int:
@@ -41,12 +55,14 @@ class Addends:
 
     @property
     def headers(self) -> list[list[Field]]:
-        pairs = zip(self.trees, self.weights, strict=True)
-        return [[(tree.first_score, self.score_width), (weight, self.weight_width)] for tree, weight in pairs]
+        widths = self.score_width, self.weight_width
+        return [
+            list(zip(pair, widths, strict=True)) for pair in zip(self.score_steps, self.weights, strict=True)
+        ]
 
 
 def addends(sums: Sums) -> Addends:
-    trees: Sequence[Tree] = sums.model.trees
+    trees: Sequence[Tree] = sorted(sums.model.trees, key=lambda tree: tree.first_score)
     width = max(len(tree.leaves[0].values) for tree in trees)
     weights = [vote_weight(tree) for tree in trees]
     if all(0 < weight < 2**32 for weight in weights):
@@ -84,12 +100,13 @@ def _counts(leaf: Leaf, share_bits: int) -> list[int]:
 
 
 def _vector(parts: Sequence[float], score_width: int) -> LeafCode:
-    """Largest first, since each part takes only as many bits as what is left of the total."""
-    total = left = int(sum(parts))
+    """Largest first, since a part can exceed neither the one before it nor what is left of the total."""
+    total = left = most = int(sum(parts))
     fields: list[Field] = []
     for part, score in sorted(((int(part), score) for score, part in enumerate(parts) if part), reverse=True):
-        fields += (score, score_width), (part, left.bit_length())
+        fields += (score, score_width), (part - 1, (most - 1).bit_length())
         left -= part
+        most = min(left, part)
     return LeafCode(total, fields)
 
 

@@ -7,6 +7,7 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
+from treegen.layouts.packed.leaves import Addends
 from treegen.layouts.packed.ranges import Range, Refinement
 from treegen.layouts.packed.records import Field, Records
 
@@ -189,14 +190,14 @@ class Stream:
     bits: NDArray[np.uint8]
     """One bit an element. Every field has its lowest bit first."""
     start: int
-    """Where the records begin, after the directory."""
+    """Where the records begin, after the directory and the scores' starts."""
     length_width: int
     """Of the field that says where the next tree starts."""
     widest: int
 
 
-def write_stream(records: Records, encoding: Encoding, headers: Sequence[Sequence[Field]] | None) -> Stream:
-    """With `headers`, each tree starts with its length and then with those fields."""
+def write_stream(records: Records, encoding: Encoding, added: Addends | None) -> Stream:
+    """In an ensemble, each tree starts with its length and then with its header."""
     roles, values = np.array(records.roles), np.array(records.values, dtype=np.int64)
     values -= encoding.lowest_limit * (roles < records.keys.first_category)
     _, first, base, width, shift, _ = np.array([list(vars(own).values()) for own in encoding.ranges]).T
@@ -218,12 +219,16 @@ def write_stream(records: Records, encoding: Encoding, headers: Sequence[Sequenc
     fields: list[Field] = []
     if encoding.directory:
         fields += chain.from_iterable(map(encoding.directory.fields, encoding.ranges))
+    if added:
+        fields += ((amount, added.start_width) for amount in added.starts)
     start = sum(bits for _, bits in fields)
     lengths = np.diff(places[[*records.tree_starts, -1]])
     length_width = int(lengths.max()).bit_length()
     opening = {
         place: [(length, length_width), *header]
-        for place, length, header in zip(records.tree_starts, lengths.tolist(), headers or (), strict=False)
+        for place, length, header in zip(
+            records.tree_starts, lengths.tolist(), added.headers if added else (), strict=False
+        )
     }
     columns = (column.tolist() for column in (tag_values, tag_widths, offsets, widths))
     for place, (tag, tag_width, offset, bits, trailer) in enumerate(

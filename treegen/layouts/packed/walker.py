@@ -19,9 +19,9 @@ from treegen.layouts.parts import Array, Signature, as_numbers, narrowest, nativ
 from treegen.model import Tree
 from treegen.passes import Sums
 
-_LONGEST_SCAN = {"speed": 1, "size": 48}  # nodes that the walker counts its way past, at most
+_LONGEST_SCAN = {"speed": 1, "size": 64}  # nodes that the walker counts its way past, at most
 # Nodes. In a model this small, or of trees this small, jumps cost more bytes than they are worth.
-_SMALL_MODEL, _SMALL_TREE = 260, 100
+_SMALL_MODEL, _SMALL_TREE = 260, 128
 _DIRECTORY_PARTS = 1.2
 
 
@@ -53,6 +53,7 @@ class Packed:
     first_leaf_tag: int
     lowest_limit: int
     start: int
+    """Where the first tree begins. Before it lie the directory and the scores' starts."""
     end: int
     length_width: int
     widest: int
@@ -102,8 +103,10 @@ def packed_tree(signature: Signature, tree: Tree, inputs: Inputs, options: Optio
     return replace(_smallest(signature, records, None, options), lowest_answer=lowest)
 
 
-def packed_ensemble(signature: Signature, sums: Sums, inputs: Inputs, options: Options) -> Packed:
-    added = addends(sums)
+def packed_ensemble(
+    signature: Signature, sums: Sums, starts: Sequence[int], inputs: Inputs, options: Options
+) -> Packed:
+    added = replace(addends(sums), starts=starts)
     return _smallest(signature, _records(added.trees, added.leaves, inputs, options), added, options)
 
 
@@ -125,7 +128,7 @@ def _smallest(signature: Signature, records: Records, added: Addends | None, opt
 
 def _packed(signature: Signature, records: Records, added: Addends | None, options: Options) -> Packed:
     encoding = choose_encoding(records, round(8 * _DIRECTORY_PARTS * PRICES[options.chip].walker_part))
-    stream = write_stream(records, encoding, added.headers if added else None)
+    stream = write_stream(records, encoding, added)
     ranges = stream.encoding.ranges
     first_leaf_tag = next(tag for tag, own in enumerate(ranges) if own.role == records.leaf_role)
     array = _array(signature, stream, options)
@@ -185,7 +188,7 @@ def _walker_cost(records: Records, encoding: Encoding, added: Addends | None, op
         bool(records.jumps),
         records.keys.code_parts,
         2.2 + 0.5 * (decimals.is_mixed + decimals.is_signed) if decimals else 0,
-        1 + 3 * added.are_vectors + 2 * bool(added.share_bits) if added else 0,
+        1 + 3 * added.are_vectors + 2 * bool(added.share_bits) + bool(added.starts) if added else 0,
     ]
     reads_a_record = 1 + 1.5 * bool(encoding.directory) + 2 * bool(added and added.are_vectors)
     reads = records.mean_passed * reads_a_record + records.mean_visited * (
