@@ -236,3 +236,12 @@ def test_users_text_is_neither_markup_nor_control_codes():
     assert result.status == 0 and not {"\x1b", "\x07"} & set(result.out + result.err)
     for shown in ("[red]key", "[/bold]", ":smile:", "[link=x]y", "odd [b]_treegen"):
         assert shown in result.out
+
+
+def test_other_json_in_the_folder_is_not_taken_for_a_model(pump_json):
+    assert treegen("export", pump_json, "--as", "platformio", "-o", "out").status == 0
+    Path("out/empty.json").touch()
+    Path("out/logs.json").mkdir()
+    built = treegen("build", pump_json, "-o", "out", *UNCHECKED)
+    assert built.status == 0 and "also holds" not in built.err
+    assert treegen("predict", "out", "pump.csv").out == "healthy\nworn\nfailing\n"

@@ -24,7 +24,7 @@ from treegen.cli.options import (
     option,
     refuse,
 )
-from treegen.cli.output import SUFFIXES, is_among, other_models, require_writable, stale_code, stem
+from treegen.cli.output import SUFFIXES, default_folder, is_among, require_writable, stale_code
 from treegen.errors import CheckError, InputError
 from treegen.files import write_files
 from treegen.targets import LANGUAGES, Language
@@ -70,7 +70,7 @@ def build(
     code = replace(code, chip=board.chip) if board else code
     chosen = _languages(languages, code)
     inputs = [*paths, *(opening.data or ()), *(training.test or ())]
-    folder = output or Path(f"{stem(paths[0])}_treegen")
+    folder = output or default_folder(paths[0])
     require_writable([folder / _PAGE, *(folder / f"{code.name}{SUFFIXES[each]}" for each in chosen)], inputs)
     saved = folder / f"{code.name}.json"
 
@@ -208,6 +208,7 @@ def _require_sound(facts: "Build", as_json: bool) -> None:
 
 
 def _write(facts: "Build", texts: dict[Path, str], folder: Path, source: Any, data: Any) -> "Build":
+    from treegen.importers import saved_models
     from treegen.report import page
 
     code = facts.codes[0]
@@ -223,6 +224,6 @@ def _write(facts: "Build", texts: dict[Path, str], folder: Path, source: Any, da
     for path in stale_code(folder, code.name, facts.model):
         path.unlink()
         notes.append(f"Removed {path}, which held an earlier model.")
-    if others := other_models(folder, code.name):
+    if others := [path.name for path in saved_models(folder) if path.stem != code.name]:
         notes.append(f"{folder} also holds {', '.join(others)}. Code under another name was left as it was.")
     return replace(facts, notes=(*facts.notes, *notes))

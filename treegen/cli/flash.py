@@ -18,6 +18,7 @@ from treegen.cli.options import (
     OptimizeOption,
     option,
 )
+from treegen.cli.output import FOLDER_SUFFIX, default_folder
 from treegen.errors import InputError
 
 if TYPE_CHECKING:
@@ -121,6 +122,4 @@ def _folder_for(model: Path) -> Path:
     """Stay in the folder that `build` made, if the model is in one."""
     if model.is_dir():
         return model
-    return (
-        model.parent if model.absolute().parent.name.endswith("_treegen") else Path(f"{model.stem}_treegen")
-    )
+    return model.parent if model.absolute().parent.name.endswith(FOLDER_SUFFIX) else default_folder(model)

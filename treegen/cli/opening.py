@@ -47,26 +47,24 @@ def is_model(path: Path) -> bool:
 
 def open_model(
     path: Path,
-    data: Sequence[Path] | None = None,
-    files: FileOptions | None = None,
+    data: Sequence[Path] | None,
+    files: FileOptions,
     *,
     label: str | None = None,
     allow_pickle: bool = False,
     voting: str = "soft",
 ) -> Opened:
     """Open a model file or a folder that `build` wrote, read `data` as it needs, and print any notes."""
-    from treegen.importers import convert, disagreement, open_source, with_hard_voting
+    from treegen.importers import convert, disagreement, open_source, saved_model_in, with_hard_voting
 
     if path.is_dir():
-        from treegen.verification import saved_model_in
-
         path = saved_model_in(path)
     source = open_source(path, allow_pickle=allow_pickle)
     model, table, notes, hard_voting = convert(source), None, [], None
     if data:
         from treegen.tables import read_for
 
-        table = read_for(model, data, label=label, dialect=(files or FileOptions()).dialect())
+        table = read_for(model, data, label=label, dialect=files.dialect())
         if not model.named:  # the names x0, x1, ... would be taken for real ones
             table = replace(table, features=table.features.set_axis(range(len(model.features)), axis=1))
         with warnings.catch_warnings(record=True) as caught:

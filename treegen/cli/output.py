@@ -11,11 +11,16 @@ if TYPE_CHECKING:
     from treegen.model import Model
 
 SUFFIXES = {"c": ".h", "cpp": ".hpp", "rust": ".rs"}
+FOLDER_SUFFIX = "_treegen"
 
 
 def stem(path: Path) -> str:
     """Name the output after an input."""
     return Path(path.name.removesuffix(".gz")).stem or "model"
+
+
+def default_folder(path: Path) -> Path:
+    return Path(stem(path) + FOLDER_SUFFIX)
 
 
 def is_among(path: Path, others: Iterable[Path]) -> bool:
@@ -41,8 +46,3 @@ def stale_code(folder: Path, name: str, model: "Model") -> list[Path]:
     return [
         path for path in paths if path.is_file() and is_replaceable(path) and mark not in path.read_bytes()
     ]
-
-
-def other_models(folder: Path, name: str) -> list[str]:
-    """Name the models that treegen saved there under other names."""
-    return [path.name for path in sorted(folder.glob("*.json")) if path.stem != name and is_replaceable(path)]

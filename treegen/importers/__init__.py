@@ -5,7 +5,7 @@ Folding then restates each split in terms of the raw inputs, and in float32.
 """
 
 from treegen.importers.conversion import convert
-from treegen.importers.files import is_model_file, open_source
+from treegen.importers.files import is_model_file, open_source, saved_model_in, saved_models
 from treegen.importers.oracles import Answers, Oracle, oracle
 from treegen.importers.voting import Disagreement, disagreement, with_hard_voting
 
@@ -18,5 +18,7 @@ __all__ = [
     "is_model_file",
     "open_source",
     "oracle",
+    "saved_model_in",
+    "saved_models",
     "with_hard_voting",
 ]

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from treegen.errors import InputError
+from treegen.files import SIGNATURE
 from treegen.importers.draft import summary
 from treegen.importers.native_files import open_lightgbm, open_xgboost
 from treegen.limits import require_within
@@ -77,9 +78,37 @@ def open_source(path: str | PathLike[str], *, allow_pickle: bool = False) -> Any
         return (open_xgboost if kind == "xgboost" else open_lightgbm)(path.read_bytes())
 
 
-def _kind(path: Path) -> Kind | None:
+def saved_models(folder: Path) -> list[Path]:
+    """List the models that treegen saved in a folder."""
+    mark = f'"A model {SIGNATURE}"'.encode()
+    return [
+        path
+        for path in sorted(folder.glob("*.json"))
+        if path.is_file() and is_model_file(path) and mark in _head(path)
+    ]
+
+
+def saved_model_in(folder: Path) -> Path:
+    """Find the one model that treegen saved in a folder."""
+    models = saved_models(folder)
+    if not models:
+        raise InputError(
+            f"{folder} holds no saved model. Name a folder that `treegen build` wrote, or a model file."
+        )
+    if len(models) > 1:
+        raise InputError(
+            f"{folder} holds several models: {', '.join(path.name for path in models)}. Name one."
+        )
+    return models[0]
+
+
+def _head(path: Path) -> bytes:
     with path.open("rb") as file:
-        head = file.read(256)
+        return file.read(256)
+
+
+def _kind(path: Path) -> Kind | None:
+    head = _head(path)
     for kind, pattern in _BY_CONTENT.items():
         if re.match(pattern, head):
             return kind

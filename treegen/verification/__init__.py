@@ -5,7 +5,7 @@ from treegen.verification.checking import check, check_jobs, generate_each, judg
 from treegen.verification.comparison import Comparison, Mismatch, compare
 from treegen.verification.costs import Cost, bench, costs_of, longest_path
 from treegen.verification.edges import edge_rows
-from treegen.verification.on_disk import generated_files, read_code, saved_model_in
+from treegen.verification.on_disk import generated_files, read_code
 from treegen.verification.report import LANGUAGE_TITLES, Check, Report
 
 __all__ = [
@@ -28,7 +28,6 @@ __all__ = [
     "longest_path",
     "make_cases",
     "read_code",
-    "saved_model_in",
     "targets_for",
     "verify",
 ]

@@ -6,33 +6,19 @@ from pathlib import Path
 
 from treegen.emit import Code, generate
 from treegen.errors import InputError
-from treegen.files import SIGNATURE
+from treegen.importers import saved_models
 from treegen.layouts import Options
 from treegen.model import Model
 from treegen.targets import Language
 
 _LANGUAGES: dict[str, Language] = {".h": "c", ".hpp": "cpp", ".rs": "rust"}
 _OPTIONS = re.compile(r"Options: chip=(\S+) optimize=(\w+) layout=(\w+) inputs=(\w+)")
-_HEAD_BYTES = 4096
-
-
-def saved_model_in(folder: Path) -> Path:
-    """Find the one model that treegen saved in a folder."""
-    models = _saved_models(folder)
-    if not models:
-        raise InputError(
-            f"{folder} holds no saved model. Name a folder that `treegen build` wrote, or a model file."
-        )
-    if len(models) > 1:
-        raise InputError(
-            f"{folder} holds several models: {', '.join(path.name for path in models)}. Name one."
-        )
-    return models[0]
+_HEAD_LENGTH = 4096
 
 
 def generated_files(model_path: Path) -> list[Path]:
     """List the generated code beside a model: that of its name, or all if no other is saved there."""
-    is_alone = _saved_models(model_path.parent) == [model_path]
+    is_alone = saved_models(model_path.parent) == [model_path]
     return [
         path
         for suffix in _LANGUAGES
@@ -55,13 +41,9 @@ def read_code(path: Path, model: Model) -> Code:
         raise InputError(f"{path} is no longer UTF-8 text. Generate it again.") from error
 
 
-def _saved_models(folder: Path) -> list[Path]:
-    return [path for path in sorted(folder.glob("*.json")) if f'"A model {SIGNATURE}"' in _head(path)]
-
-
 def _head(path: Path) -> str:
     try:
-        with path.open("rb") as file:
-            return file.read(_HEAD_BYTES).decode(errors="replace")
+        with path.open(encoding="utf-8", errors="replace") as file:
+            return file.read(_HEAD_LENGTH)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
