@@ -2,7 +2,7 @@
 
 from treegen.chips.building import WARNINGS, Source, rust_library
 from treegen.chips.facts import CHIP_FACTS, HOST, SIMULATED, Target, as_target
-from treegen.chips.failures import CannotRun, ProgramError, TooLarge
+from treegen.chips.failures import CannotRun, ProgramError, TooLarge, with_install
 from treegen.chips.meter import Measurement, flash_size, measure, soft_float_calls
 from treegen.chips.packages import PACKAGES
 from treegen.chips.packing import nan_with_bits, pack_rows
@@ -44,4 +44,5 @@ __all__ = [
     "rust_library",
     "soft_float_calls",
     "survey",
+    "with_install",
 ]

@@ -3,11 +3,15 @@
 from treegen.errors import CheckError
 
 
+def with_install(reason: str, install: str) -> str:
+    return f"{reason} Install it with: {install}" if install else reason
+
+
 class CannotRun(CheckError):
     """The check is impossible on this machine. `install` is the command that mends that, if one does."""
 
     def __init__(self, reason: str, install: str = "") -> None:
-        super().__init__(f"{reason} Install it with: {install}" if install else reason)
+        super().__init__(with_install(reason, install))
         self.reason = reason
         self.install = install
 

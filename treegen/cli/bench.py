@@ -6,6 +6,8 @@ from treegen.cli.console import grid, note, show, show_json, working
 from treegen.cli.opening import open_model
 from treegen.cli.options import (
     AllowPickleOption,
+    ChipsOption,
+    DataArgument,
     FileOptions,
     JsonOption,
     LabelOption,
@@ -14,7 +16,6 @@ from treegen.cli.options import (
     OptimizeOption,
     option,
 )
-from treegen.cli.verify import ChipsOption, DataArgument
 from treegen.errors import CheckError
 from treegen.targets import LAYOUTS, LayoutName
 
@@ -38,6 +39,7 @@ def bench(
 ) -> None:
     """Measure the flash, RAM and time of each layout on simulated chips."""
     from treegen import verification
+    from treegen.chips import with_install
 
     opened = open_model(model, data, files, label=label, allow_pickle=allow_pickle)
     with working("Measuring") as progress:
@@ -59,8 +61,8 @@ def bench(
     gaps: dict[str, list[str]] = {}
     for cost in costs:
         if cost.reason:
-            install = f" Install it with: {cost.install}" if cost.install else ""
-            gaps.setdefault(cost.reason + install, []).append(f"{cost.layout} on {cost.target}")
+            why = with_install(cost.reason, cost.install)
+            gaps.setdefault(why, []).append(f"{cost.layout} on {cost.target}")
     note(*(f"{', '.join(dict.fromkeys(places))}: {why}" for why, places in gaps.items()))
     if all(cost.flash is None for cost in costs):
         raise CheckError("Nothing could be measured.")

@@ -124,10 +124,12 @@ def _board(board_id: str | None, code: CodeOptions, languages: Sequence[Language
 
 
 def _languages(asked: Sequence[Language] | None, code: CodeOptions) -> list[Language]:
-    if not asked and code.chip == "avr" and code.layout not in (None, "branches"):
+    from treegen.verification import languages_for
+
+    chosen = asked or languages_for(code.options())
+    if not asked and "rust" not in chosen:
         note(f"Rust is left out, since on AVR it would keep a {code.layout} in RAM.")
-        asked = ["c", "cpp"]
-    return [language for language in LANGUAGES if language in (asked or LANGUAGES)]
+    return [language for language in LANGUAGES if language in chosen]
 
 
 def _imported(

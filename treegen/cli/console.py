@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from rich.table import Table
     from rich.text import Text
 
+STATUS_STYLES = {"passed": "green", "failed": "bold red", "not run": "yellow", "compiled": "yellow"}
 _PIPE_WIDTH = 110
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")  # and direction overrides
 

@@ -63,6 +63,10 @@ ModelArgument = Annotated[
         show_default=False,
     ),
 ]
+DataArgument = Annotated[
+    list[Path] | None,
+    typer.Argument(metavar="[DATA]...", help="Your own rows, with or without a label.", show_default=False),
+]
 JsonOption = Annotated[bool, option("--json", None, "Print the result as JSON.")]
 LabelOption = Annotated[
     str | None,
@@ -89,6 +93,7 @@ LanguagesOption = Annotated[
 ChipOption = Annotated[
     ChipName | None, option("--chip", "CHIP", f"What to tune for: {', '.join(CHIPS)}.", _CODE)
 ]
+ChipsOption = Annotated[list[ChipName] | None, option("--chip", None, "On this chip. May be repeated.")]
 BoardOption = Annotated[
     str | None, option("--board", "ID", "A PlatformIO board id, such as uno. It settles the chip.", _CODE)
 ]

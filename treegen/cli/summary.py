@@ -7,7 +7,7 @@ from rich.padding import Padding
 from rich.text import Text
 from rich.tree import Tree
 
-from treegen.cli.console import grid, show, text
+from treegen.cli.console import STATUS_STYLES, grid, show, text
 from treegen.cli.output import SUFFIXES
 from treegen.model import Model
 from treegen.model.wording import printable
@@ -19,7 +19,6 @@ _MOST_FEATURES = 6
 _MATRIX_WIDTH, _BRIEF_CLASSES = 64, 6
 _MODEL_SUFFIXES = (".json", *SUFFIXES.values())
 _COLOURS = ("blue", "yellow", "green", "magenta", "cyan", "red")
-_STATUS_STYLES = {"passed": "green", "failed": "bold red", "not run": "yellow", "compiled": "yellow"}
 
 
 def show_summary(build: Build) -> None:
@@ -126,7 +125,7 @@ def _checks(build: Build) -> Iterator[Part]:
     if not build.checks:
         return
     rows = [
-        [text(wording.status(check), _STATUS_STYLES[check.status]), text(f"{title}: {check.detail}")]
+        [text(wording.status(check), STATUS_STYLES[check.status]), text(f"{title}: {check.detail}")]
         for title, check in wording.check_groups(build.checks, most_names=2)
     ]
     yield _heading("Checked", f"against {build.reference}"), grid(rows)

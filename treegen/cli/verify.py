@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
-from treegen.cli.console import grid, note, show, show_json, text, working
+from treegen.cli.console import STATUS_STYLES, grid, note, show, show_json, text, working
 from treegen.cli.opening import Opened, open_model
 from treegen.cli.options import (
     AllowPickleOption,
+    ChipsOption,
+    DataArgument,
     FileOptions,
     JsonOption,
     LabelOption,
@@ -24,14 +24,6 @@ from treegen.targets import ChipName, Language
 if TYPE_CHECKING:
     from treegen.emit import Code
     from treegen.verification import Report
-
-DataArgument = Annotated[
-    list[Path] | None,
-    typer.Argument(metavar="[DATA]...", help="Your own rows, with or without a label.", show_default=False),
-]
-ChipsOption = Annotated[list[ChipName] | None, option("--chip", None, "On this chip. May be repeated.")]
-
-_STYLES = {"passed": "green", "failed": "bold red", "not run": "yellow", "compiled": ""}
 
 
 def verify(
@@ -99,15 +91,15 @@ def verify(
     if as_json:
         show_json(report.as_json())
     else:
-        show_report(report)
+        _show_report(report)
     is_rust_asked = languages or all(check.language == "rust" for check in report.checks)
     report.require(optional=() if is_rust_asked else ("rust",))
 
 
-def show_report(report: "Report") -> None:
+def _show_report(report: "Report") -> None:
     """Print a line a check. What a failed one got wrong is in the error that `Report.require` raises."""
     lines = [
-        (check.title, text(check.status, _STYLES[check.status]), check.detail.partition("\n")[0])
+        (check.title, text(check.status, STATUS_STYLES[check.status]), check.detail.partition("\n")[0])
         for check in report.checks
     ]
     show(grid(lines))
@@ -117,8 +109,8 @@ def _read(paths: list[Path], opened: Opened, languages: list[Language] | None) -
     from treegen.verification import LANGUAGE_TITLES, read_code
 
     codes = [read_code(path, opened.model) for path in paths]
-    for language in set(languages or ()) - {code.language for code in codes}:
-        raise InputError(f"None of the generated files is in {LANGUAGE_TITLES[language]}. Build it first.")
+    if absent := set(languages or ()) - {code.language for code in codes}:
+        raise InputError(f"None of the generated files is in {LANGUAGE_TITLES[min(absent)]}. Build it first.")
     for path, code in zip(paths, codes, strict=True):
         if f"{code.plan.id:08X}" not in code.text.upper().replace("_", ""):
             note(f"{path} does not carry the id of {opened.path}, so it may come from another model.")

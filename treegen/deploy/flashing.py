@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -19,9 +19,7 @@ from treegen.emit import Code, generate
 from treegen.errors import CheckError, InputError
 from treegen.layouts import Options
 from treegen.model import Model
-from treegen.verification import Cases, Report, judge, make_cases
-
-Progress = Callable[[str], None]
+from treegen.verification import Cases, Progress, Report, judge, make_cases
 
 RETURN_SECONDS = 20.0
 """How long a board may stay away after an upload."""

@@ -1,6 +1,5 @@
 """What integer inputs would save. treegen never narrows a type by itself: a later reading could wrap."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import cast
 
@@ -10,7 +9,7 @@ from numpy.typing import NDArray
 from treegen.emit import Code, generate
 from treegen.errors import InputError
 from treegen.model import INTEGER_TYPES, FeatureType, Rows
-from treegen.verification import Cost, costs_of
+from treegen.verification import Cost, Progress, costs_of
 
 _EXACT_IN_FLOAT32 = 2**24
 
@@ -23,9 +22,7 @@ class Narrowing:
     after: Cost
 
 
-def narrowing(
-    code: Code, rows: Rows, before: Cost, progress: Callable[[str], None] | None = None
-) -> Narrowing | None:
+def narrowing(code: Code, rows: Rows, before: Cost, progress: Progress | None = None) -> Narrowing | None:
     """Measure the trees with narrower inputs, on the chip of `before`. None if they save nothing."""
     model = code.plan.model
     types = {

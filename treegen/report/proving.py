@@ -1,6 +1,6 @@
 """Which checks and measurements a build makes, so that it is thorough and still takes seconds."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 from typing import Any, Literal
@@ -9,7 +9,7 @@ from treegen.chips import HOST, SIMULATED
 from treegen.emit import Code
 from treegen.report.facts import Build
 from treegen.report.narrowing import narrowing
-from treegen.verification import check_jobs, costs_of
+from treegen.verification import Progress, check_jobs, costs_of
 
 Extent = Literal["none", "host", "usual", "all"]
 
@@ -23,7 +23,7 @@ def prove(
     source: Any,
     data: Any,
     extent: Extent = "usual",
-    progress: Callable[[str], None] | None = None,
+    progress: Progress | None = None,
 ) -> Build:
     """Check the build's code against its source, and measure it. A failure is recorded, not raised."""
     if extent == "none":

@@ -1,7 +1,16 @@
 """Proving that generated code answers as its source does, on the host and on simulated chips."""
 
 from treegen.verification.cases import Cases, make_cases
-from treegen.verification.checking import check, check_jobs, generate_each, judge, targets_for, verify
+from treegen.verification.checking import (
+    Progress,
+    check,
+    check_jobs,
+    generate_each,
+    judge,
+    languages_for,
+    targets_for,
+    verify,
+)
 from treegen.verification.comparison import Comparison, Mismatch, compare
 from treegen.verification.costs import Cost, bench, costs_of, longest_path
 from treegen.verification.edges import edge_rows
@@ -15,6 +24,7 @@ __all__ = [
     "Comparison",
     "Cost",
     "Mismatch",
+    "Progress",
     "Report",
     "bench",
     "check",
@@ -25,6 +35,7 @@ __all__ = [
     "generate_each",
     "generated_files",
     "judge",
+    "languages_for",
     "longest_path",
     "make_cases",
     "read_code",

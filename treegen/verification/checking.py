@@ -57,11 +57,15 @@ def generate_each(
 ) -> list[Code]:
     """Generate in these languages, or with None in all that can have the chosen layout on the chosen chip."""
     rows = None if data is None else model.encode(data)
-    if not languages:
-        has_rust = options.chip != "avr" or options.layout in (None, "branches")
-        languages = [name for name in LANGUAGES if name != "rust" or has_rust]
+    languages = languages or languages_for(options)
     names = [languages] if isinstance(languages, str) else dict.fromkeys(languages)
     return [generate(model, language=name, options=options, rows=rows) for name in names]
+
+
+def languages_for(options: Options) -> list[Language]:
+    """Leave out Rust where a layout is forced whose tables it would keep in an AVR's RAM."""
+    has_rust = options.chip != "avr" or options.layout in (None, "branches")
+    return [name for name in LANGUAGES if name != "rust" or has_rust]
 
 
 def targets_for(chip: str) -> list[str]:

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, TypeAlias
 
+from treegen.chips import with_install
 from treegen.errors import CheckError
 from treegen.verification.comparison import Mismatch
 
@@ -42,8 +43,7 @@ class Check:
     def detail(self) -> str:
         """One phrase on the rows that passed, or all that is known of what went wrong."""
         if self.status != "passed":
-            install = f" Install it with: {self.install}" if self.install else ""
-            return "\n\n".join([self.reason + install, *map(str, self.mismatches)])
+            return "\n\n".join([with_install(self.reason, self.install), *map(str, self.mismatches)])
         data = f"{self.data_rows:,} data rows and " if self.data_rows else ""
         ties = f", {self.near_ties:,} of them near-ties that went the other way" if self.near_ties else ""
         return f"{data}{self.edge_rows:,} edge rows{' (a sample)' if self.is_sample else ''}{ties}"
