@@ -60,9 +60,9 @@ def test_text_keeps_a_multiway_split_multiway():
     ]
 
 
-def test_text_can_be_cut_to_the_levels_that_fit():
-    assert tree_text(PUMP, max_lines=7) == tree_text(PUMP)
-    lines = tree_text(PUMP, max_lines=6, numbered=True).splitlines()
+def test_text_can_be_cut_to_its_top_levels():
+    assert tree_text(PUMP, max_depth=3) == tree_text(PUMP)
+    lines = tree_text(PUMP, max_depth=2, numbered=True).splitlines()
     assert len(lines) == 5
     assert lines[1] == "2  |  heat <= 70 or missing: ... 2 leaves (1,201 rows)"
 

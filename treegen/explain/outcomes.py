@@ -32,9 +32,8 @@ def outcome(model: Model, tree: Tree, leaf: Leaf) -> tuple[str, float | None]:
     )
     if answers_alone or (averaged and not model.uses_cutoff):
         scores = np.array(model.base)
-        scores[tree.first_score : tree.first_score + len(leaf.values)] += np.array(leaf.values) * len(
-            model.trees
-        )
+        scaled = np.array(leaf.values) * len(model.trees)
+        scores[tree.first_score : tree.first_score + len(scaled)] += scaled
         return answer(model, scores / model.divisor)
     changes = [(score, value) for score, value in enumerate(leaf.values, tree.first_score) if value]
     words = [f"{value / model.divisor:+.4g}{_score_name(model, score)}" for score, value in changes]

@@ -47,23 +47,11 @@ def outline(model: Model, tree: int = 0, *, max_depth: int | None = None) -> lis
     return branches
 
 
-def tree_text(
-    model: Model,
-    tree: int = 0,
-    *,
-    max_depth: int | None = None,
-    max_lines: int | None = None,
-    numbered: bool = False,
-) -> str:
-    """Show a tree with one line a branch. `max_lines` shows as many whole levels as fit, and at least one.
+def tree_text(model: Model, tree: int = 0, *, max_depth: int | None = None, numbered: bool = False) -> str:
+    """Show a tree with one line a branch.
 
     `numbered` starts each line with the number of the node that it leads to, as `gains` takes it.
     """
-    if max_lines is not None:
-        depths = sorted(pick_tree(model, tree).depths[1:])
-        if len(depths) > max_lines:
-            fitting = max(1, depths[max_lines] - 1)
-            max_depth = fitting if max_depth is None else min(max_depth, fitting)
     root, *branches = outline(model, tree, max_depth=max_depth)
     if not branches:
         return f"always {root.text}" if len(model.trees[tree].nodes) == 1 else root.text

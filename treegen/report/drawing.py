@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from treegen.explain import Rule, rules
 from treegen.model import Leaf, Model, Node, Tree
 from treegen.model.wording import describe
+from treegen.train import holds_fractions, node_sums
 
 _MOST_MIXED = 8
 _DEEPEST = 40  # browsers flatten what is nested more than 512 deep, and no screen is so wide
@@ -45,7 +46,7 @@ def twigs(model: Model, number: int, most: int, most_open: int = 0) -> list[Twig
     tree = model.trees[number]
     first_leaf = _leaves_before(tree)
     drawn, opened = _unfolded(tree, most), _unfolded(tree, most_open or most)
-    counts = _running_class_counts(model, tree)
+    counts = node_sums(tree)[1] if holds_fractions(model, tree) else None
     conditions = {0: ""}
     for position in drawn:
         split = tree.nodes[position]
@@ -58,14 +59,13 @@ def twigs(model: Model, number: int, most: int, most_open: int = 0) -> list[Twig
     next_depths = [*(tree.depths[position] for position in positions[1:]), 0]
     found = []
     for position, next_depth in zip(positions, next_depths, strict=True):
-        first, end = first_leaf[position], first_leaf[position + tree.sizes[position]]
         found.append(
             Twig(
                 depth=tree.depths[position],
                 condition=conditions[position],
                 rows=tree.weights[position] if tree.weights[0] else None,
-                leaves=end - first,
-                mix=() if counts is None else _mix(counts[end] - counts[first]),
+                leaves=first_leaf[position + tree.sizes[position]] - first_leaf[position],
+                mix=() if counts is None else _mix(counts[position]),
                 rule=rules_at.get(position),
                 has_children=position in drawn,
                 starts_open=position in opened,
@@ -90,9 +90,9 @@ def _rules_at(model: Model, number: int, positions: Sequence[int]) -> dict[int, 
 
     def expand(position: int) -> tuple[Node, Sequence[int]]:
         node, children = tree.nodes[position], tree.children[position]
-        if children and bisect_left(positions, position + 1) < bisect_left(
-            positions, position + tree.sizes[position]
-        ):
+        end = position + tree.sizes[position]
+        leads_to_one = bisect_left(positions, position + 1) < bisect_left(positions, end)
+        if leads_to_one:
             return node, children
         ends.append(position)
         return (Leaf(tree.leaves[0].values, tree.weights[position]) if children else node), ()
@@ -119,23 +119,13 @@ def _unfolded(tree: Tree, most: int) -> set[int]:
     while waiting:
         position = heapq.heappop(waiting)[1]
         children = tree.children[position]
-        if children and (
-            not position or (count + len(children) <= most and tree.depths[position] < _DEEPEST)
-        ):
+        has_room = count + len(children) <= most and tree.depths[position] < _DEEPEST
+        if children and (has_room or position == 0):
             unfolded.add(position)
             count += len(children)
             for child in children:
                 heapq.heappush(waiting, (-weights[child], child))
     return unfolded
-
-
-def _running_class_counts(model: Model, tree: Tree) -> NDArray[np.float64] | None:
-    """Count each class's rows in the leaves before each leaf, where leaves hold shares of the classes."""
-    if not (model.link == "identity" and len(tree.leaves[0].values) == len(model.classes)):
-        return None
-    values = np.array([leaf.values for leaf in tree.leaves])
-    weights = np.array([leaf.weight for leaf in tree.leaves])[:, None] if tree.weights[0] else 1.0
-    return None if values.min() < 0 else np.cumsum(np.pad(values * weights, ((1, 0), (0, 0))), axis=0)
 
 
 def _mix(counts: NDArray[np.float64]) -> tuple[tuple[int, float], ...]:

@@ -23,7 +23,9 @@ def counted(count: float, one: str, many: str = "") -> str:
 
 
 def listed(names: Sequence[object], most: int = 6) -> str:
-    words = [printable(name) for name in names[:most]] + [f"{len(names) - most:,} more"] * (len(names) > most)
+    words = [printable(name) for name in names[:most]]
+    if len(names) > most:
+        words.append(f"{len(names) - most:,} more")
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
@@ -60,15 +62,14 @@ def score(evaluation: Evaluation) -> tuple[str, str, str]:
 
 
 def method(evaluation: Evaluation, fitted_on: str) -> str:
-    return f"Held out: {evaluation.method}." + f" The model itself was fitted on {fitted_on}." * bool(
-        fitted_on
-    )
+    fitted = f" The model itself was fitted on {fitted_on}." if fitted_on else ""
+    return f"Held out: {evaluation.method}.{fitted}"
 
 
 def support(twig: Twig, with_leaves: bool = True) -> str:
     if twig.rule:
         return evidence(twig.rule)
-    leaves = [counted(twig.leaves, "leaf", "leaves")] * with_leaves
+    leaves = [counted(twig.leaves, "leaf", "leaves")] if with_leaves else []
     return ", ".join(leaves + ([] if twig.rows is None else [counted(twig.rows, "row")]))
 
 
@@ -76,7 +77,7 @@ def evidence(rule: Rule) -> str:
     """Say how many training rows stand behind a rule, and how sure it is if that is less than fully."""
     rows = [] if rule.rows is None else [counted(rule.rows, "row")]
     is_unsure = rule.rows != 0 and rule.probability not in (None, 1)
-    return ", ".join(rows + [percent(rule.probability)] * is_unsure)
+    return ", ".join([*rows, percent(rule.probability)] if is_unsure else rows)
 
 
 def metric(fit: "Fit") -> str:

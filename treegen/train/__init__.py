@@ -17,7 +17,7 @@ from treegen.train.evaluation import (
 from treegen.train.gains import ColumnGain, entropy_gains, variance_gains
 from treegen.train.grower import Progress
 from treegen.train.holdout import Fold, HeldOut, hold_out
-from treegen.train.importances import importances
+from treegen.train.importances import holds_fractions, importances, node_sums
 from treegen.train.job import infer_task
 from treegen.train.settings import HoldOut, ModelKind, Settings, Task
 from treegen.train.training import Training, train
@@ -47,8 +47,10 @@ __all__ = [
     "entropy_gains",
     "evaluate",
     "hold_out",
+    "holds_fractions",
     "importances",
     "infer_task",
+    "node_sums",
     "regression_labels",
     "train",
     "variance_gains",
