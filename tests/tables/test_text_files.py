@@ -193,7 +193,7 @@ def test_another_encoding_is_asked_for_and_never_guessed(write):
     path = write(PUMP.replace("boost", "加速").encode("gbk"))
     with pytest.raises(InputError, match=r"line 3 is not UTF-8.*--encoding"):
         read_table(path)
-    assert read_table(path, encoding="gbk").features["mode"][1] == "加速"
+    assert read_table(path, dialect=Dialect(encoding="gbk")).features["mode"][1] == "加速"
 
 
 def test_a_bad_byte_far_down_is_placed_on_its_line(write):

@@ -16,6 +16,7 @@ from treegen.tables.sheet import Column, quote
 from treegen.tables.spelling import NO_TEXT, gist, tidy
 
 _REGIONS = frozenset(["EU", "EMEA", "APAC", "LATAM", "ASIA", "AS", "SA", "AF", "OC", "OCE", "EUW"])
+_SHORT_WORDS = frozenset(["no", "on", "ok", "up", "y", "n"])
 
 
 def learn_categories(
@@ -89,14 +90,7 @@ def _merges(name: str, counts: dict[str, int], notes: list[str]) -> dict[str, st
     for usual, *others in groups.values():
         for other in others:
             # In symbols, such as a and A or mW and MW, case has meaning. A slip is rare beside its twin.
-            is_symbol = max(len(usual), len(other)) <= 2 and gist(usual) not in (
-                "no",
-                "on",
-                "ok",
-                "up",
-                "y",
-                "n",
-            )
+            is_symbol = max(len(usual), len(other)) <= 2 and gist(usual) not in _SHORT_WORDS
             if is_symbol and counts[other] > 1 and 5 * counts[other] > counts[usual]:
                 apart += [usual, other]
             else:

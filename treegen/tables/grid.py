@@ -43,13 +43,13 @@ def to_sheet(
         raise InputError(f"{path} has column names and no rows. It needs one row for each sample.")
     body = [row for _, row in head[start:]]
     header = None if header_at is None else head[header_at][1]
-    names, width = _shape(header, body)
+    names, widths = _shape(header, body)
 
     skipped: dict[str, list[int]] = defaultdict(list)
     for at, (line, _) in enumerate(head[:start]):
         if at != header_at:
             skipped["above the table" if header_at is None or at < header_at else "of units"].append(line)
-    rows = _data_rows(path, chain(head[start:], records), header, width, dialect, skipped, empty)
+    rows = _data_rows(path, chain(head[start:], records), header, widths, dialect, skipped, empty)
     cells, lines = _transpose(path, rows, len(names))
     if not lines:
         raise InputError(f"{path} has no rows of data. It needs one row for each sample.")
@@ -75,7 +75,7 @@ def to_sheet(
         tuple(Column(title, cells[at], (origin,)) for title, at in zip(titles, used, strict=True)),
         has_header=header is not None,
         decimal=decimal_mark(chain.from_iterable(body)),
-        empty_lines=tuple(line for line, row in empty if len(row) in width and top < line < lines[-1]),
+        empty_lines=tuple(line for line, row in empty if len(row) in widths and top < line < lines[-1]),
         notes=tuple(notes),
     )
 
@@ -106,7 +106,8 @@ def _shape(header: list[str] | None, body: Sequence[list[str]]) -> tuple[list[st
     names = [header[0].removeprefix("# "), *header[1:]]
     if filled == len(names) + 1 and len({row[0] for row in usual}) == len(usual) > 1:
         names.insert(0, "")  # R gives the column of row names no name
-    fewest = _extent(names) - (width == _extent(names) - 1 and len(usual) == len(body))
+    all_lack_last = width == _extent(names) - 1 and len(usual) == len(body)
+    fewest = width if all_lack_last else _extent(names)
     return names, range(max(fewest, min(filled, len(names))), len(names) + 1)
 
 

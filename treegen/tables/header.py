@@ -79,9 +79,9 @@ def find_header(
         above = rows[start - 1] if start and head[start - 1][0] + 1 == head[start][0] else []
         # Names that are too few for their rows mean that values were split, which must not pass unseen.
         is_names = len(above) > 1 and all(cell[:1].isalpha() for cell in above)
-        return start - 1 if is_names and has_header is None and not profile.weigh(
-            above
-        ).familiar else None, start
+        if is_names and has_header is None and not profile.weigh(above).familiar:
+            return start - 1, start
+        return None, start
     header = max(known or candidates, key=merit, default=wide[0])
     has_units = header + 2 < len(rows) and profile.is_units(rows[header + 1])
     return header, header + 1 + has_units

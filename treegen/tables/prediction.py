@@ -23,12 +23,7 @@ from treegen.tables.table import Reading, Table
 
 
 def read_for(
-    model: Model,
-    paths: Paths,
-    *,
-    label: Reference | None = None,
-    encoding: str | None = None,
-    dialect: Dialect | None = None,
+    model: Model, paths: Paths, *, label: Reference | None = None, dialect: Dialect | None = None
 ) -> Table:
     """Read the model's features, with one row for each row of data, and the label if the files have it.
 
@@ -38,7 +33,7 @@ def read_for(
     given = dialect or Dialect()
     dialect = replace(
         given,
-        encoding=encoding or given.encoding or reading.encoding,
+        encoding=given.encoding or reading.encoding,
         separator=given.separator or reading.separator,
         missing=(*given.missing, *reading.missing),
     )
@@ -73,9 +68,7 @@ def read_for(
             features[feature.name] = read_clock(source, reading.clocks[feature.name][1], dialect.missing)
         elif feature.is_category:
             values = features[feature.name] = _categories(source, feature.categories, dialect, notes)
-            _report_unseen(
-                source, values, feature, None if encoding or given.encoding else reading.encoding, notes
-            )
+            _report_unseen(source, values, feature, None if given.encoding else reading.encoding, notes)
         else:
             features[feature.name] = _numbers(source, feature.type, dialect, notes)
 

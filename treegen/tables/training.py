@@ -31,7 +31,6 @@ def read_table(
     paths: Paths,
     label: Reference | None = None,
     *,
-    encoding: str | None = None,
     drop: Iterable[Reference] = (),
     keep: Iterable[Reference] = (),
     categorical: Iterable[Reference] = (),
@@ -43,10 +42,8 @@ def read_table(
 
     The label is the last column or, for several files with no label column, each file's name.
     Without `needs_label`, as for anomaly detection, there is a label only if `label` names one.
-    `encoding` is short for the field of `dialect`.
     """
     dialect = dialect or Dialect()
-    dialect = replace(dialect, encoding=encoding or dialect.encoding)
     named = [loosely(label)] if isinstance(label, str) else []
     sheets = _aligned(read_sheets(paths, dialect, Expected(names=frozenset(named))))
     names = sheets[0].names
