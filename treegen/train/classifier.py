@@ -210,7 +210,12 @@ class ID3Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _grow(self, samples: Samples, progress: Progress | None) -> Tree:
         cheap = self.prune if self.cuts == "auto" else self.cuts == "cheap"
         growth = Growth(
-            self.criterion, self.max_depth, self.min_samples_leaf or 0, self.prune, self.prune, cheap
+            self.criterion,
+            self.max_depth,
+            self.min_samples_leaf or 0,
+            grouped=self.prune,
+            wary=self.prune,
+            cheap_cuts=cheap,
         )
         sapling = grow(samples, growth, progress)
         if self.prune:

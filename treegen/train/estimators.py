@@ -30,9 +30,8 @@ def fit_scikit_learn(
     features: pd.DataFrame, label: "pd.Series[Any] | None", regression: bool, settings: Settings
 ) -> Any:
     """Fit a regression tree, a forest, boosted trees or, with no label, an isolation forest."""
-    filled = [
-        name for name, column in features.items() if column.notna().any()
-    ]  # boosting fails on the others
+    # Boosting fails on a column that holds no value.
+    filled = [name for name, column in features.items() if column.notna().any()]
     if not filled:
         raise InputError("Every cell of the rows to fit on is missing. Give the table more values.")
     numbers = [name for name in filled if is_numeric_dtype(features[name])]
@@ -122,8 +121,7 @@ def _encoder(texts: pd.DataFrame, label: "pd.Series[Any] | None", regression: bo
             ranking = outcome.groupby(column, observed=True).mean()
         require_within("categories", len(ranking), f"Column {name!r}", "Leave it out, or merge its values.")
         order = ranking.sort_values(kind="stable").index.tolist()
-        orders.append(
-            order if isinstance(order[0], str) else sorted(order)
-        )  # the encoder insists, for numbers
+        # OrdinalEncoder insists that numbers are sorted.
+        orders.append(order if isinstance(order[0], str) else sorted(order))
     unknown = -1 if label is None else np.nan
     return OrdinalEncoder(categories=orders, handle_unknown="use_encoded_value", unknown_value=unknown)

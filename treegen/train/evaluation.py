@@ -84,11 +84,8 @@ def score_classes(
     guess = class_numbers(answers, names)[0]
     _require_pairs(len(truth), len(guess))
     confusion = np.bincount(truth * len(names) + guess, minlength=len(names) ** 2).reshape(len(names), -1)
-    right, rows, predicted = (
-        np.diag(confusion).tolist(),
-        confusion.sum(axis=1).tolist(),
-        confusion.sum(axis=0).tolist(),
-    )
+    right = np.diag(confusion).tolist()
+    rows, predicted = confusion.sum(axis=1).tolist(), confusion.sum(axis=0).tolist()
     scores = tuple(
         ClassScore(name, count, hits / calls if calls else None, hits / count if count else None)
         for name, hits, count, calls in zip(names, right, rows, predicted, strict=True)
@@ -113,9 +110,8 @@ def class_numbers(labels: ArrayLike, classes: Sequence[Label]) -> tuple[Indexes,
         raise InputError(f"Row {places.argmin() + 1} has no label. Leave out such rows.")
     names = [plain(label) for label in classes]
     # A file does not say whether 1 is a number or text, so a label also matches by its spelling.
-    known = {str(name): place for place, name in enumerate(names)} | {
-        name: place for place, name in enumerate(names)
-    }
+    known: dict[Any, int] = {str(name): place for place, name in enumerate(names)}
+    known |= {name: place for place, name in enumerate(names)}
     numbers = []
     for label in map(plain, distinct):
         numbers.append(known.get(label, known.get(str(label), len(names))))

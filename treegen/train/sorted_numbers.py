@@ -75,11 +75,8 @@ class SortedNumbers:
         better = cuts.gain > offers["gain"][self._features[lines]] + TIE
         won = np.nonzero(better & (self._missing_first[lines, None] == missing_first))
         line, place = lines.start + won[0], cuts.last_left[won]
-        feature, before, after = (
-            self._features[line],
-            self._orders[line, place],
-            self._orders[line, place + 1],
-        )
+        feature = self._features[line]
+        before, after = self._orders[line, place], self._orders[line, place + 1]
         low, high = self._samples.values[feature, before], self._samples.values[feature, after]
         gap = self._ranks[line, after].astype(np.float32) - self._ranks[line, before]
 

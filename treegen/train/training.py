@@ -86,10 +86,8 @@ def _with_held_out_rows(
     tested = np.concatenate([fold.test for fold in held.folds])
     evaluation = job.score(rows(tested)[1], np.concatenate(answers), held.method)
     if refit:
-        estimator, fitted_on = (
-            job.fit(features, label, step(len(held.folds))),
-            f"all {job.fitted_rows(features, label)}",
-        )
+        estimator = job.fit(features, label, step(len(held.folds)))
+        fitted_on = f"all {job.fitted_rows(features, label)}"
     else:
         fitted_on = f"the {job.fitted_rows(*rows(fold.fit))} that were not held out"
     return Training(estimator, evaluation, fitted_on, job.notes)

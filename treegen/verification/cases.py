@@ -87,19 +87,18 @@ def make_cases(
                 classes[places] = reply.classes
 
     tolerances = np.maximum(rounding, PRECISION * _scale(model, outputs))
-    rules = _rules(model, rows)
     return Cases(
         model,
         rows,
-        numbers,
-        turns,
-        from_data,
-        from_source,
-        classes,
-        outputs,
-        tolerances,
-        rules,
-        edges.is_sample,
+        numbers=numbers,
+        turns=turns,
+        from_data=from_data,
+        from_source=from_source,
+        classes=classes,
+        outputs=outputs,
+        tolerances=tolerances,
+        rules=_rules(model, rows),
+        is_sample=edges.is_sample,
     )
 
 
