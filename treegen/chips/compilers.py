@@ -1,6 +1,7 @@
 """Finding a C and C++ compiler for a target: on PATH, then in PlatformIO's packages, then pip's zig."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -10,7 +11,7 @@ from pathlib import Path
 from treegen.chips.facts import CHIP_FACTS, HOST, Target
 from treegen.chips.failures import CannotRun
 from treegen.chips.packages import install_command
-from treegen.chips.programs import find_all, invoke, scratch_folder
+from treegen.chips.programs import EMPTY_MODEL, find_all, invoke, scratch_folder
 
 DIALECTS = {
     "c": ("-x", "c", "-std=c99"),
@@ -46,10 +47,10 @@ def find_compiler(target: Target, language: str = "c") -> Compiler:
 def _first_working(chip: str, wanted: str | None, language: str, _search: object) -> Compiler | None:
     # Being there is not enough: Debian packages a compiler apart from its C++ half and its C library.
     with scratch_folder() as folder:
-        Path(folder, "probe.c").write_text("#include <stdint.h>\n")
+        shutil.copyfile(EMPTY_MODEL, folder / "probe.c")
         for compiler in _candidates(chip, wanted):
             probe = [*compiler.compile, *DIALECTS[language], "-c", "probe.c", "-o", "probe.o"]
-            if not invoke(probe, Path(folder)).returncode:
+            if not invoke(probe, folder).returncode:
                 return compiler
     return None
 

@@ -14,13 +14,12 @@ from treegen.chips.building import Source, compile_model, firmware, size_probe
 from treegen.chips.facts import HOST, Target, as_target
 from treegen.chips.failures import CannotRun
 from treegen.chips.image import Image
-from treegen.chips.programs import scratch_folder
+from treegen.chips.programs import EMPTY_MODEL, scratch_folder
 from treegen.chips.protocol import Answers, Call
 from treegen.chips.running import prepare, require_simulator, with_room
 from treegen.emit import Code
 from treegen.errors import InputError
 
-_NOTHING = Source("#include <stdint.h>\nuint32_t treegen_harness_predict(void) { return 0; }\n")
 # Arm's run-time ABI has names of its own. In libgcc's, `sf` and `df` stand for float and double.
 _SOFT_FLOAT = re.compile(r"__aeabi_(c?[fd]\w+|u?[il]2[fd])|__[a-z]+[sd]f(\d|[sd]i|[sd]f\d)?")
 
@@ -124,5 +123,6 @@ def _growth(model: Code | Source, compiled: str, target: Target, folder: Path) -
 
 @cache
 def _without_model(target: Target) -> Image:
-    with scratch_folder() as name:
-        return size_probe(compile_model(_NOTHING, target, "predict", Path(name)), target, Path(name))
+    nothing = Source(EMPTY_MODEL.read_text(encoding="utf-8"))
+    with scratch_folder() as folder:
+        return size_probe(compile_model(nothing, target, "predict", folder), target, folder)

@@ -7,8 +7,9 @@ import subprocess
 import tempfile
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -21,6 +22,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 HARNESS = bundled("firmware") / "harness"
+EMPTY_MODEL = HARNESS / "harness-empty.c"
 
 _building: defaultdict[Path, threading.Lock] = defaultdict(threading.Lock)
 
@@ -63,8 +65,10 @@ def excerpt(output: str, lines: int = 12) -> str:
     return "\n".join(line[:200] for line in output.strip().splitlines()[:lines])
 
 
-def scratch_folder() -> "tempfile.TemporaryDirectory[str]":
-    return tempfile.TemporaryDirectory(prefix="treegen-", ignore_cleanup_errors=True)
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="treegen-", ignore_cleanup_errors=True) as name:
+        yield Path(name)
 
 
 def cached(name: str, inputs: Sequence[object], fill: Callable[[Path], None]) -> Path:

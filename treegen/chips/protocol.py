@@ -80,7 +80,7 @@ def adapter(code: Code, call: Call = "all") -> Adapter:
         for index, feature in enumerate(() if inputs.is_array else model.features)
     ]
     suffix = {"c": "c", "cpp": "cpp", "rust": "rs"}[code.language]
-    template = environment().get_template(f"harness/adapter.{suffix.removesuffix('pp')}.j2")
+    template = environment().get_template(f"harness/adapter.{'rs' if code.language == 'rust' else 'c'}.j2")
     text = template.render(
         code=code,
         is_array=inputs.is_array,

@@ -75,9 +75,9 @@ def with_room(target: Target, attempt: Callable[[Target, Path], Result]) -> Resu
     *smaller, largest = target.choices()
     for choice in smaller:
         with suppress(TooLarge), scratch_folder() as folder:
-            return attempt(choice, Path(folder))
+            return attempt(choice, folder)
     with scratch_folder() as folder:
-        return attempt(largest, Path(folder))
+        return attempt(largest, folder)
 
 
 def _run_host(program: Path, spec: Adapter, rows: bytes) -> bytes:

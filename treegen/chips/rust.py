@@ -44,7 +44,10 @@ def find_rustc(triple: str | None, wanted: str | None = None) -> Rustc:
     """Return the best rustc for a bare-metal triple, or with None for the host, or raise CannotRun."""
     compilers = rust_compilers(wanted)
     if not compilers:
-        raise CannotRun(f"Found no {wanted or 'rustc'} of version 1.63 or later.", install_command("rust"))
+        oldest = ".".join(map(str, OLDEST_RUST))
+        raise CannotRun(
+            f"Found no {wanted or 'rustc'} of version {oldest} or later.", install_command("rust")
+        )
     ready = [rustc for rustc in compilers if not triple or rustc.has_target(triple)]
     if usable := ready or [rustc for rustc in compilers if rustc.core_source.is_dir()]:
         return usable[0]

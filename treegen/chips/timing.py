@@ -1,10 +1,12 @@
 """What a run of instructions costs: cycles on a Cortex-M0+, and one each on the other emulated cores."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import capstone
 
+_JUMPS = frozenset(["b", "bl", "blx", "bx"])
 _CONDITIONS = "eq ne cs hs cc lo mi pl vs vc hi ls ge lt gt le"
 _CONDITIONAL_BRANCHES = frozenset(f"b{condition}" for condition in _CONDITIONS.split())
 
@@ -34,11 +36,14 @@ def block_pricer(chip: str) -> Callable[[bytes], BlockCost]:
 
 
 def _m0plus_cycles(name: str, operands: str) -> int:
-    """Follow the core's Technical Reference Manual, for no wait states and the one-cycle multiplier."""
-    if "{" in operands:  # PUSH, POP, LDM and STM: 1 + N, and 3 + N for a POP of N registers and the PC
-        registers = operands.partition("{")[2].rstrip("}").split(", ")
-        return 1 + len(registers) + ("pc" in registers)
-    if name == "bl":
-        return 3
-    refills_pipeline = name in ("b", "bx", "blx") or operands.startswith("pc,")
-    return 2 if refills_pipeline or name.startswith(("ldr", "str")) else 1
+    """Follow the core's Technical Reference Manual, for no wait states and the one-cycle multiplier.
+
+    An instruction takes a cycle for each of its halfwords, one for each register that it moves to or
+    from memory, and one to refill the pipeline if it always jumps.
+    """
+    listed = re.findall(r"\w+", operands.partition("{")[2])  # by PUSH, POP, LDM and STM
+    halfwords = 2 if name == "bl" else 1
+    transfers = 1 if name[:3] in ("ldr", "str") else len(listed)
+    written = listed or operands.split(",")[:1]
+    jumps = name in _JUMPS or "pc" in written
+    return halfwords + transfers + int(jumps)
