@@ -5,9 +5,12 @@ from SCons.Script import DefaultEnvironment
 env = DefaultEnvironment()
 env.Append(CCFLAGS=["-mmcu=$BOARD_MCU", "-flto"], ASPPFLAGS=["-mmcu=$BOARD_MCU"])
 env.Append(LINKFLAGS=["-mmcu=$BOARD_MCU", "-flto"])
-env.Replace(
-    CROSS="avr-",
-    UPLOADCMD='avrdude -q -D -p $BOARD_MCU -c $UPLOAD_PROTOCOL -b $UPLOAD_SPEED -P "$UPLOAD_PORT" '
-    "-U flash:w:$SOURCE:i",
-)
+avrdude = [
+    "avrdude",
+    '-P "$UPLOAD_PORT" -b $UPLOAD_SPEED',
+    "-c $UPLOAD_PROTOCOL -p $BOARD_MCU",
+    "-D",  # a bootloader erases each page as it writes it
+    "-q -U flash:w:$SOURCE:i",
+]
+env.Replace(CROSS="avr-", UPLOADCMD=" ".join(avrdude))
 env.SConscript("embedded.py")

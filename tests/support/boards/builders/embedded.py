@@ -2,20 +2,30 @@
 
 from SCons.Script import COMMAND_LINE_TARGETS, Default, DefaultEnvironment
 
+TOOLS = {"CC": "gcc", "CXX": "g++", "LINK": "gcc", "AR": "gcc-ar", "RANLIB": "gcc-ranlib", "SIZETOOL": "size"}
+HEX_FILE = "$BUILD_DIR/${PROGNAME}.hex"
+
 env = DefaultEnvironment()
-tools = {"CC": "gcc", "CXX": "g++", "LINK": "gcc", "AR": "gcc-ar", "RANLIB": "gcc-ranlib", "SIZETOOL": "size"}
-env.Replace(
-    PROGNAME="firmware", PROGSUFFIX=".elf", **{key: env["CROSS"] + tool for key, tool in tools.items()}
-)
+for variable, tool in TOOLS.items():
+    env[variable] = env["CROSS"] + tool
+env.Replace(PROGNAME="firmware", PROGSUFFIX=".elf")
+
+# As Arduino does, build for size, and without C++'s run-time library.
+env.Append(CCFLAGS=["-Os", "-fdata-sections", "-ffunction-sections"], LINKFLAGS=["-Os", "-Wl,--gc-sections"])
 env.Append(
-    CCFLAGS=["-Os", "-ffunction-sections", "-fdata-sections"],
-    CXXFLAGS=["-std=gnu++11", "-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics"],
-    LINKFLAGS=["-Os", "-Wl,--gc-sections"],
+    CXXFLAGS=["-std=gnu++11", *(f"-fno-{part}" for part in ("rtti", "exceptions", "threadsafe-statics"))]
 )
 
-image = "$BUILD_DIR/firmware.hex"
-if "nobuild" not in COMMAND_LINE_TARGETS:
-    image = env.Command(image, env.BuildProgram(), "${CROSS}objcopy -O ihex -R .eeprom $SOURCE $TARGET")
-env.AlwaysBuild(env.Alias("nobuild", image))
-env.AddPlatformTarget("upload", image, "$UPLOADCMD")
-Default(image)
+
+def hex_file():
+    """`pio test` builds first, and then uploads with the target `nobuild`."""
+    if "nobuild" in COMMAND_LINE_TARGETS:
+        return env.File(HEX_FILE)
+    convert = "${CROSS}objcopy --output-target=ihex --remove-section=.eeprom $SOURCE $TARGET"
+    return env.Command(HEX_FILE, env.BuildProgram(), convert)
+
+
+firmware = hex_file()
+Default(firmware)
+env.AddPlatformTarget("upload", firmware, "$UPLOADCMD")
+env.AlwaysBuild(env.Alias("nobuild", firmware))
