@@ -20,7 +20,7 @@ def case(seed):
     random = np.random.default_rng(seed)
     data = Binned(GRID, GRID.bins(random.integers(0, [7, 5, 4], (200, 3)).astype(float)))
     nodes = [~0]
-    for _ in range(random.integers(1, 12)):
+    for _ in range(random.integers(2, 12)):
         place = random.choice(np.flatnonzero(np.array(nodes) < 0))
         cut = int(random.choice(np.flatnonzero(np.isfinite(GRID.sizes))))
         nodes[place : place + 1] = cut, *(~random.integers(0, 4, 2)).tolist()

@@ -22,7 +22,7 @@ Costs: TypeAlias = NDArray[np.float32]
 """A line for each row, and a column for each answer."""
 
 MOST_ANSWERS = 256
-_HEADER = 1.3  # what a tree takes before its first split, in numeric splits
+_HEADER = 1.0  # what a tree takes before its first split, in numeric splits
 
 
 @dataclass(frozen=True)
