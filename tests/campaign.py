@@ -18,11 +18,15 @@ from tests.support.models import random_model
 from tests.support.tools import oldest_rustc
 from tests.support.trials import Trial, faults
 from treegen.chips import SIMULATED, Target
+from treegen.errors import InputError
 from treegen.layouts import Options
+from treegen.layouts.inputs import choose_inputs
 from treegen.targets import CHIPS, GOALS, LANGUAGES, LAYOUTS
 
 ROUND = 100
 SIMULATED_ROWS = 120
+SHAPES = [(6, 6, 3), (6, 6, 7), (3, 12, 4), (6, 12, 4), (6, 25, 3)] * 6 + [(6, 40, 7), (20, 200, 2)]
+"""The most features, splits in a tree, and trees. A few are large enough to outgrow 8-bit indices."""
 
 
 def host_build(number):
@@ -42,9 +46,14 @@ def simulated_build(number):
 
 def trial_of(seed):
     choice = random.Random(f"model {seed}").choice
-    splits, trees = choice([(6, 3), (6, 7), (12, 4), (12, 7), (25, 3), (40, 4)])
-    model = random_model(seed, most_splits=splits, most_trees=trees)
-    return Trial(f"seed{seed}", model, choice([None, None, None, "struct"]))
+    features, splits, trees = choice(SHAPES)
+    model = random_model(seed, most_features=features, most_splits=splits, most_trees=trees)
+    inputs = choice([None, None, "struct", "array"])
+    try:
+        choose_inputs(model, Options(inputs=inputs))
+    except InputError:  # no one type holds these features
+        inputs = None
+    return Trial(f"seed{seed}", model, inputs)
 
 
 def run(trials, language, target, counts):
@@ -59,7 +68,7 @@ def run(trials, language, target, counts):
         except Exception:  # whatever it is, the other seeds must still run
             found.append(f"{trial.name} in {language}\n{options}\n{traceback.format_exc()}")
     counts.update((target.chip, language, code.plan.layout) for _, code in entries)
-    return found + (faults(entries, target, *[] if is_host else [SIMULATED_ROWS]) if entries else [])
+    return found + (faults(entries, target, None if is_host else SIMULATED_ROWS) if entries else [])
 
 
 def main(arguments=None):

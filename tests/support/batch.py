@@ -4,6 +4,7 @@ The program poses as one regressor. Its input is a model's number and then that 
 and its outputs carry the bits of that model's answer. So `chips.run` builds it as it builds any other.
 """
 
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -64,7 +65,8 @@ pub unsafe fn predict(x: &[u8]) -> [f32; {{ words }}] {
     NEXT = x.as_ptr().add(1);
 {% for name in names %}
     if x[0] == {{ loop.index0 }} {
-        {{ name }}::{{ name }}_harness_answer({{ name }}::{{ name }}_harness_load(take), answer.as_mut_ptr().cast());
+        let input = {{ name }}::{{ name }}_harness_load(take);
+        {{ name }}::{{ name }}_harness_answer(input, answer.as_mut_ptr().cast());
     }
 {% endfor %}
     answer
@@ -73,26 +75,28 @@ pub unsafe fn predict(x: &[u8]) -> [f32; {{ words }}] {
 _MOST_MODELS = 256  # a model's number is one byte
 
 
-def run_together(jobs, target):
+def run_together(jobs, target, call="all"):
     """Answer each pair of a Code and its rows. The codes share a language and differ in name."""
     if len(jobs) <= _MOST_MODELS:
         try:
-            return _run(jobs, target)
+            return _run(jobs, target, call)
         except chips.TooLarge:
             if len(jobs) == 1:
                 raise
     half = len(jobs) // 2
-    return run_together(jobs[:half], target) + run_together(jobs[half:], target)
+    return run_together(jobs[:half], target, call) + run_together(jobs[half:], target, call)
 
 
-def compile_together(codes, target):
+@contextmanager
+def together(codes, call="all"):
+    """Yield one Code whose `predict` makes this call on all of them."""
     with TemporaryDirectory() as folder:
-        chips.compile_only(_carrier(codes, list(map(chips.adapter, codes)), Path(folder)), target, "predict")
+        yield _carrier(codes, [chips.adapter(code, call) for code in codes], Path(folder))
 
 
-def _run(jobs, target):
+def _run(jobs, target, call):
     codes = [code for code, _ in jobs]
-    adapters = list(map(chips.adapter, codes))
+    adapters = [chips.adapter(code, call) for code in codes]
     with TemporaryDirectory() as folder:
         carrier = _carrier(codes, adapters, Path(folder))
         width = len(carrier.plan.model.features)

@@ -8,6 +8,7 @@ import math
 import numpy as np
 from hypothesis import strategies
 
+from treegen.layouts import Options, plan
 from treegen.model import INTEGER_TYPES, Feature, Leaf, Model, Switch, Threshold, Tree, at_most, validate
 
 KINDS = (
@@ -187,6 +188,8 @@ def _limits(rng, feature):
         low, high = INTEGER_TYPES[feature.type]
         ends = [low - 1.0, float(low), high - 1.0, float(high), math.inf]
         middles = rng.integers(max(low, -60), 120, count) + rng.choice([0, 0.5])
+        if high > 255 and middles[0] // 1 % 3 == 0:  # limits that need all of the type's bytes
+            middles *= 257 if high < 2**16 else 10**7
         return [*middles.tolist(), *(ends if rng.random() < 0.3 else [])]
     values = (rng.normal(size=count) + rng.choice([0, 5])) * 10.0 ** rng.integers(-6, 7)
     match rng.integers(3):
@@ -214,3 +217,52 @@ def _tree(rng, features, limits, one_side, splits, make_leaf, first_score):
         return split, rng.multinomial(budget - 1, rng.dirichlet(np.ones(split.arity))).tolist()
 
     return Tree.unfold(splits, expand, first_score)
+
+
+def with_a_shortcut(kind):
+    """Return a small ensemble of this kind for which `random_rows` earn a shortcut tree that may defer."""
+    candidates = (random_model(seed, kind, most_splits=8, most_trees=5) for seed in range(200))
+    return next(model for model in candidates if plan(model, Options(), random_rows(model)).program.defers)
+
+
+def balanced_tree(features, depth, leaf_values, seed=0):
+    """Return a full tree on float features, every leaf of which can be reached."""
+    rng = np.random.default_rng(seed)
+
+    def expand(state):
+        level, box = state
+        if level == depth:
+            return Leaf(tuple(map(float, leaf_values(rng))), 1.0), []
+        index = level % features
+        low, high = box[index]
+        limit = at_most(low + (high - low) * rng.uniform(0.3, 0.7))
+        halves = [box | {index: (low, limit)}, box | {index: (limit, high)}]
+        return Threshold(index, limit, bool(rng.integers(2))), [(level + 1, half) for half in halves]
+
+    return Tree.unfold((0, dict.fromkeys(range(features), (-100.0, 100.0))), expand)
+
+
+def floats(count):
+    return tuple(Feature(f"x{index}") for index in range(count))
+
+
+def pump_tree():
+    """A hand-sized classifier with a float, an integer and a category."""
+    features = (
+        Feature("vibration"),
+        Feature("rpm", "uint16"),
+        Feature("mode", "category", ("eco", "normal", "boost")),
+    )
+    nodes = (
+        Threshold(0, 2.5, False),
+        Leaf((0.9, 0.1, 0.0), 60),
+        Switch(2, (2, 0, 1, 2)),
+        Leaf((0.25, 0.75, 0.0), 12),
+        Threshold(1, 1800, False),
+        Leaf((0.5, 0.25, 0.25), 8),
+        Leaf((0.0, 0.5, 0.5), 4),
+        Leaf((0.0, 0.0, 1.0), 16),
+    )
+    return validate(
+        Model(features, (Tree(nodes),), (0.0,) * 3, ("healthy", "worn", "failing"), target="state")
+    )

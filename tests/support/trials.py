@@ -53,14 +53,14 @@ class Trial:
             if self.first and got is not None:
                 earlier = getattr(self.first, part)[cases.numbers]
                 if got.tobytes() != earlier.tobytes():
-                    row = np.argwhere(got.view(np.uint8).reshape(len(got), -1) != _bytes(earlier))[0, 0]
+                    row = np.argwhere(_bytes(got) != _bytes(earlier))[0, 0]
                     return f"{part} of {cases.rows[row]} are {got[row].tolist()}, not {earlier[row].tolist()}"
         return None
 
 
-def faults(entries, target, most_rows=10**6, same_bits=True):
+def faults(entries, target, most_rows=None, same_bits=True):
     """Run pairs of a Trial and its Code in one program, and describe each that went wrong."""
-    samples = [trial.cases.sample(most_rows) for trial, _ in entries]
+    samples = [trial.cases.sample(most_rows) if most_rows else trial.cases for trial, _ in entries]
     try:
         answers = run_together(
             [(code, own.rows) for (_, code), own in zip(entries, samples, strict=True)], target
@@ -83,4 +83,5 @@ def _bytes(array):
 
 
 def _described(code, target, fault):
-    return f"{code.filename} ({code.plan.model.source}, {code.plan.layout})\n{code.plan.options}\n{target}\n{fault}"
+    title = f"{code.filename} ({code.plan.model.source}, {code.plan.layout})"
+    return f"{title}\n{code.plan.options}\n{target}\n{fault}"

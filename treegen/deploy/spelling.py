@@ -11,22 +11,10 @@ from treegen.files import SIGNATURE, bundled
 
 BANNER = f"This file is {SIGNATURE}, which will replace it. Do not edit."
 
-# A library's folder is searched before the system's, and file systems may ignore case.
-_TAKEN_HEADERS = frozenset(
-    {"arduino", "binary", "client", "ctype", "eeprom", "features", "inttypes", "limits", "malloc", "math"}
-    | {"memory", "print", "server", "spi", "stdarg", "stdbool", "stddef", "stdint", "stdio", "stdlib"}
-    | {"stream", "string", "strings", "time", "unistd", "variant", "wire", "wiring"}
-)
-
 
 def require_header(code: Code, what: str) -> None:
     if code.language == "rust":
         raise InputError(f"{what} holds C or C++. For Rust, use `treegen export --lang rust --as cargo`.")
-    if code.language == "c" and code.name.lower() in _TAKEN_HEADERS:
-        raise InputError(
-            f"In a library, {code.filename} would hide the system's header of that name. "
-            f"Try --name {code.name}_model."
-        )
 
 
 def render(template: str, **values: Any) -> str:

@@ -65,7 +65,7 @@ def c_string(text: object) -> str:
 
 
 def c_bytes(text: bytes) -> str:
-    """Octal escapes, since a hexadecimal one would swallow the digits after it; `?` could start a trigraph."""
+    """Escape in octal, since hexadecimal would swallow the digits after it; `?` could start a trigraph."""
     escaped = re.sub(rb'[^ -~]|["\\]|(?<=\?)\?', lambda found: b"\\%03o" % found[0][0], text)
     return f'"{escaped.decode()}"'
 

@@ -84,6 +84,8 @@ def require_name(name: str) -> None:
     if not is_valid or name in reserved.WORDS | reserved.MODULES | reserved.TYPES:
         suggestion = _field(_words(name)).rstrip("_") + ("_model" if is_valid else "")
         raise InputError(f"The name {name!r} cannot be used in C, C++ and Rust. Try {suggestion!r}.")
+    if name.lower() in reserved.HEADERS:
+        raise InputError(f"{name}.h would hide the system's header of that name. Try '{name}_model'.")
 
 
 def _words(label: object) -> list[str]:

@@ -32,3 +32,11 @@ TYPES = frozenset(_TYPES.split())
 _MODULES = "core std alloc main setup time index log exp sin cos tan pow signal random tone delay"
 MODULES = frozenset(_MODULES.split())
 """Global names that a model's namespace or module would collide with."""
+
+_HEADERS = """
+arduino binary client complex ctype eeprom features fenv inttypes limits locale malloc math memory pgmspace
+print server setjmp spi stdarg stdbool stddef stdint stdio stdlib stream string strings time unistd variant
+wchar wire wiring
+"""
+HEADERS = frozenset(_HEADERS.split())
+"""A project's folders are searched before the system's, and file systems may ignore case."""

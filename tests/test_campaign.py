@@ -1,0 +1,22 @@
+from dataclasses import replace
+
+from tests import campaign
+from tests.support import trials
+
+
+def test_a_slice_of_the_campaign_passes_and_is_counted(capsys):
+    assert campaign.main(["--host", "3", "--simulated", "1"]) == 0
+    assert "3 on the host, 1 simulated, 0 failed" in capsys.readouterr().out
+
+
+def test_the_campaign_names_the_seed_whose_code_is_wrong(capsys, monkeypatch):
+    generate = trials.generate
+
+    def damaged(model, name, *rest):
+        return generate(replace(model, base=(1e9,)) if name == "seed1" else model, name, *rest)
+
+    monkeypatch.setattr(trials, "generate", damaged)
+    assert campaign.main(["--host", "3", "--simulated", "0"]) == 1
+    assert [line.split()[1] for line in capsys.readouterr().out.splitlines() if "FAILED" in line] == [
+        "seed1.h"
+    ]
