@@ -115,7 +115,7 @@ def test_the_options_of_training_are_remembered(write):
     assert np.isnan(table.features["heat"][1])
     with pytest.raises(InputError, match=r"line 2.*cp1252.*--encoding"):
         read_for(model, write(later))
-    assert rows(read_for(model, write(later), encoding="utf-8"))[0] == [1.25, "Büro", "2"]
+    assert rows(read_for(model, write(later), dialect=Dialect(encoding="utf-8")))[0] == [1.25, "Büro", "2"]
 
 
 def test_a_model_trained_without_a_header_takes_columns_in_order(write):
