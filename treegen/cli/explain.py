@@ -1,6 +1,5 @@
 """`treegen explain`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -105,9 +104,5 @@ def _why(opened: Opened, row: int, tree: int | None) -> tuple[Any, str]:
 
     if not 1 <= row <= len(opened.data):
         raise InputError(f"There is no row {row}. Choose one from 1 to {len(opened.data):,}.")
-    found = why(opened.model, opened.data, row - 1)
-    if tree is not None:
-        if not 0 <= tree < len(found.routes):
-            raise InputError(f"The model has no tree {tree}. Choose one from 0 to {len(found.routes) - 1}.")
-        found = replace(found, routes=(found.routes[tree],))
+    found = why(opened.model, opened.data, row - 1, tree)
     return found, str(found)

@@ -92,9 +92,8 @@ def _quality(build: Build) -> Iterator[Part]:
     if build.left_out:
         names = [f"{name} ({reason})" for name, reason in build.left_out.items()]
         can_keep = any(reason not in ("empty", "dropped with --drop") for reason in build.left_out.values())
-        body.append(
-            text(f"Left out: {wording.listed(names)}.{' To use one, pass --keep COLUMN.' * can_keep}")
-        )
+        hint = " To use one, pass --keep COLUMN." if can_keep else ""
+        body.append(text(f"Left out: {wording.listed(names)}.{hint}"))
     if build.never_read:
         body.append(text(f"Never read: {wording.listed(build.never_read)}."))
     if body:
@@ -110,9 +109,8 @@ def _confusion(scores: ClassificationScores) -> RenderableType:
         shares = [wording.percent(each.recall), wording.percent(each.precision)]
         if is_wide:
             wrong, other = max((count, at) for at, count in enumerate(counts) if at != place)
-            rows.append(
-                [labels[place], f"{each.rows:,}", *shares, f"{labels[other]} ({wrong:,})" * bool(wrong)]
-            )
+            mistake = f"{labels[other]} ({wrong:,})" if wrong else ""
+            rows.append([labels[place], f"{each.rows:,}", *shares, mistake])
         else:
             cells = [text(f"{count:,}", "bold" if at == place else "") for at, count in enumerate(counts)]
             rows.append([labels[place], *cells, *shares])
@@ -155,7 +153,7 @@ def _costs(build: Build) -> Iterator[Part]:
         body.append(text(wording.savings(build.narrowing)))
         if build.fitted_on:
             first, *others = wording.type_options(build.narrowing)
-            rest = " and the like. The report lists them" * bool(others)
+            rest = " and the like. The report lists them" if others else ""
             body.append(text(f"If later readings will fit too, pass {first}{rest}."))
     yield _heading("Cost", f"of predict in {build.codes[0].filename}, simulated"), *body
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from treegen.errors import InputError
-from treegen.explain.outcomes import answer, outcome, with_support
+from treegen.explain.outcomes import answer, outcome, pick_tree, with_support
 from treegen.model import Feature, Leaf, Model, Tree, as_frame
 from treegen.model.wording import describe, number, printable
 
@@ -43,8 +43,8 @@ class Why:
         return "\n".join(lines)
 
 
-def why(model: Model, data: Any, row: int = 0) -> Why:
-    """Follow one row of a table, counted from 0, through every tree."""
+def why(model: Model, data: Any, row: int = 0, tree: int | None = None) -> Why:
+    """Follow one row of a table, counted from 0, through every tree or through one."""
     frame = as_frame(data)
     if not 0 <= row < len(frame):
         raise InputError(f"There is no such row: the data has {len(frame):,}. Choose one of those.")
@@ -52,10 +52,9 @@ def why(model: Model, data: Any, row: int = 0) -> Why:
     values = [
         _value(feature, value) for feature, value in zip(model.features, encoded[0].tolist(), strict=True)
     ]
-    reached = zip(model.trees, model.leaves(encoded)[0].tolist(), strict=True)
-    routes = tuple(
-        _route(model, number, tree, position, values) for number, (tree, position) in enumerate(reached)
-    )
+    reached = model.leaves(encoded)[0].tolist()
+    shown = dict(enumerate(model.trees)) if tree is None else {tree: pick_tree(model, tree)}
+    routes = tuple(_route(model, place, each, reached[place], values) for place, each in shown.items())
     return Why(*answer(model, model.scores(encoded)[0]), routes)
 
 
