@@ -75,6 +75,12 @@ def test_a_table_that_does_not_fit_is_refused_with_the_cause(data, words):
         pump.classifier().predict(data)
 
 
+def test_a_column_with_spaces_serves_a_feature_with_underscores_unless_one_has_its_very_name():
+    model = Model((Feature("air_temp"),), (Tree((Leaf((0.0,)),)),), (0.0,))
+    assert model.encode(pd.DataFrame({"air temp": [1]})).item() == 1
+    assert model.encode(pd.DataFrame({"air_temp": [2], "air temp": [1]})).item() == 2
+
+
 def test_a_number_is_compared_as_the_float32_that_the_chip_gets():
     assert pump.classifier().predict([["eco", 2.75 + 1e-9, 0], ["eco", 2.7500003, 0]]).tolist() == [
         "healthy",

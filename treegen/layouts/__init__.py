@@ -1,4 +1,4 @@
-"""From a model and a chip to a plan: typed constant arrays and flat steps. Every decision is made here."""
+"""Deciding what the generated code does, down to its arrays and steps, so that templates need not."""
 
 from treegen.layouts.choice import Plan, plan
 from treegen.layouts.options import Options

@@ -20,7 +20,8 @@ from treegen.targets import Goal
 # Nodes. Inlined trees share their loads, but one huge function compiles slowly, to long jumps and spills.
 _LARGEST_INLINED_TREE, _LARGEST_INLINED_MODEL = 160, 4000
 _MOST_EXITS = 16
-_MOST_LEAD_CHECKS = 4
+_MOST_LEAD_CHECKS = 3
+_LEAST_ROUNDS_SPARED = 5  # a check of the lead costs about as much as a round of small trees, one a class
 _POWER_POINT = 24  # the chip's exponent has this many fractional bits
 # A least-squares fit to 2**-x on [0, 1), highest power first, with a relative error of 5e-9.
 _POWER_OF_A_HALF = (238509, 2750960, 20586693, 119173814, 515879905, 1488522153, 2**31)
@@ -199,7 +200,9 @@ def _exits(model: Model, ensemble: Ensemble, terms: Sequence[Term]) -> list[Exit
         half = floor + (sum(base - floor for base in ensemble.base) + cast) // 2
         exits = {place: Exit("majority", half) for place in range(len(terms)) if highest[place].max() > half}
     else:
-        for place in range(len(model.base) - 1, len(terms) - 1, len(model.base)):
+        for place in range(
+            len(model.base) - 1, len(terms) - _LEAST_ROUNDS_SPARED * len(model.base), len(model.base)
+        ):
             if highest[place].max() - min(ensemble.base) > 2 * to_come[place].max():
                 exits[place] = Exit("lead", int(to_come[place].max()))
     allowed = _MOST_LEAD_CHECKS if any(own.kind == "lead" for own in exits.values()) else _MOST_EXITS

@@ -4,6 +4,7 @@ import math
 import struct
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 
 def nearest(value: float) -> float:
@@ -14,7 +15,7 @@ def nearest(value: float) -> float:
 
 
 def at_most(threshold: float) -> float:
-    """Return the float32 limit that splits float32 inputs as `x <= threshold` does."""
+    """Round down to float32. No float32 lies between the two, so `x <= threshold` is unchanged."""
     rounded = nearest(threshold)
     return rounded if rounded <= threshold else below(rounded)
 
@@ -49,3 +50,13 @@ def rank(value: float) -> int:
 def from_rank(place: int) -> float:
     (magnitude,) = struct.unpack("<f", abs(place).to_bytes(4, "little"))
     return math.copysign(magnitude, place)
+
+
+def ranks(values: ArrayLike) -> NDArray[np.int64]:
+    """`rank`, for many values at once."""
+    patterns = np.asarray(values, dtype=np.float32).view(np.uint32).astype(np.int64)
+    return np.where(patterns < 2**31, patterns, 2**31 - patterns)
+
+
+def from_ranks(places: NDArray[np.int64]) -> NDArray[np.float32]:
+    return np.where(places < 0, 2**31 - places, places).astype(np.uint32).view(np.float32)

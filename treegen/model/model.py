@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from treegen.errors import InputError
 from treegen.model.feature import Feature, Label
 from treegen.model.rows import Rows, encode
-from treegen.model.tree import Leaf, Tree
+from treegen.model.tree import Tree
 from treegen.model.walker import Walker
 
 Link: TypeAlias = Literal["identity", "sigmoid", "softmax", "exp", "negative_exp", "signed_square"]
@@ -64,6 +64,10 @@ class Model:
     @property
     def node_count(self) -> int:
         return sum(len(tree.nodes) for tree in self.trees)
+
+    @property
+    def depth(self) -> int:
+        return max(max(tree.depths) for tree in self.trees)
 
     @cached_property
     def used_features(self) -> tuple[int, ...]:
@@ -144,10 +148,7 @@ class Model:
     def _leaf_values(self) -> list[tuple[NDArray[np.intp], Floats]]:
         """For each tree, the rule number at each position, and the values of each rule."""
         return [
-            (
-                np.cumsum([isinstance(node, Leaf) for node in tree.nodes]) - 1,
-                np.array([leaf.values for leaf in tree.leaves], dtype=np.float64),
-            )
+            (np.array(tree.leaves_before), np.array([leaf.values for leaf in tree.leaves], dtype=np.float64))
             for tree in self.trees
         ]
 

@@ -40,11 +40,13 @@ def encode(data: Any, features: Sequence[Feature], named: bool) -> Rows:
     """Match columns by name where both sides have names, and by position otherwise."""
     frame = as_frame(data)
     if named and (names := column_names(frame)):
-        if absent := [feature.name for feature in features if feature.name not in frame.columns]:
+        # Some libraries keep a name's spaces only as underscores.
+        columns = {name.replace(" ", "_"): name for name in names} | {name: name for name in names}
+        if absent := [feature.name for feature in features if feature.name not in columns]:
             raise InputError(
                 f"The data has no column {_some(absent)}, which the model reads. It has {_some(names)}."
             )
-        frame = frame[[feature.name for feature in features]]
+        frame = frame[[columns[feature.name] for feature in features]]
     if frame.shape[1] != len(features):
         raise InputError(
             f"The model reads {len(features)} columns, and the data has {frame.shape[1]}. "

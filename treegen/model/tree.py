@@ -7,6 +7,7 @@ slice, and no file can describe a cycle.
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import TypeAlias, TypeVar
 
 from msgspec import Struct
@@ -124,6 +125,11 @@ class Tree:
     def leaves(self) -> Sequence[Leaf]:
         """The leaves from left to right. A leaf's place here is its rule number."""
         return [node for node in self.nodes if isinstance(node, Leaf)]
+
+    @cached_property
+    def leaves_before(self) -> Sequence[int]:
+        """The number of leaves before each position, and in all. At a leaf, that is its rule number."""
+        return list(accumulate((isinstance(node, Leaf) for node in self.nodes), initial=0))
 
     @property
     def splits(self) -> Iterator[Split]:

@@ -23,6 +23,7 @@ UNDECIDED = -1
 _MOST_TESTS = 600_000  # rows are sampled down to this many tests met on their paths
 _MOST_LEAF_VALUES = 1_000_000
 _LEAST_SAVING = 0.001  # of the ensemble's time, for each split that the shortcut adds
+_LEAST_ROWS_SAVED = 2  # a region that fits only a row or two will rarely be met again
 _LEAST_TOTAL_SAVING = 0.15
 
 
@@ -64,7 +65,7 @@ def find_shortcut(model: Model, rows: Rows) -> Tree | None:
         np.count_nonzero([leaf.values for leaf in tree.leaves], axis=1).mean() for tree in model.trees
     )
     full_cost = 0.6 * (tests_a_row + additions)  # in comparisons; an early exit skips the rest
-    price = _LEAST_SAVING * full_cost * len(rows)
+    price = full_cost * max(_LEAST_SAVING * len(rows), _LEAST_ROWS_SAVED)
 
     root = _Branch({}, np.arange(len(rows)), 0)
     grown, pending = [], [(root, _tests_met(model, rows, classes, prover), prover.all_leaves)]

@@ -223,7 +223,7 @@ def write_stream(records: Records, encoding: Encoding, added: Addends | None) ->
         fields += ((amount, added.start_width) for amount in added.starts)
     start = sum(bits for _, bits in fields)
     lengths = np.diff(places[[*records.tree_starts, -1]])
-    length_width = int(lengths.max()).bit_length()
+    length_width = max(1, int(lengths.max()).bit_length())  # so that even a constant tree takes a bit
     opening = {
         place: [(length, length_width), *header]
         for place, length, header in zip(
