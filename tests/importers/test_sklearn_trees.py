@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
@@ -191,3 +191,19 @@ def test_too_many_nodes_are_refused_before_they_are_read(monkeypatch):
     monkeypatch.delattr(sklearn_trees, "read_tree")
     with pytest.raises(InputError, match="the limit is 100"):
         convert(estimator)
+
+
+@pytest.mark.parametrize(
+    "kind", [DecisionTreeRegressor, ExtraTreeRegressor, RandomForestClassifier, ExtraTreesClassifier]
+)
+def test_codes_are_categories_where_the_release_can_split_on_them(kind):
+    random = np.random.default_rng(0)
+    matrix = np.column_stack([random.normal(size=600), random.choice([*range(-5, 140, 2), np.nan], 600)])
+    target = (matrix[:, 0] > 1) | (matrix[:, 1] % 3 == 0) | np.isnan(matrix[:, 1])
+    estimator = kind(max_depth=5, random_state=0)
+    wishes = {"categorical_features": [1], "n_estimators": 3}  # the first came with scikit-learn 1.10
+    known = {name: wishes[name] for name in wishes.keys() & estimator.get_params()}
+    model = assert_agrees(estimator.set_params(**known).fit(matrix, target), matrix)
+    assert model.features[1].is_category == ("categorical_features" in known)
+    unseen = np.array([[0, 2], [0, 0.5], [2, 1000]])
+    assert_array_equal(model.predict(unseen), estimator.predict(unseen))

@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from treegen.errors import InputError
 from treegen.importers.classes import known_class
@@ -20,6 +19,7 @@ from treegen.importers.sklearn_trees import (
     require_known_fields,
     require_small_members,
     shared_values,
+    with_categories,
     with_leaves,
 )
 from treegen.model import Feature, Leaf, Model, Node, Switch, Threshold, Tree
@@ -81,7 +81,7 @@ def _read_histogram_boosting(estimator: Any) -> Draft:
         places.sort(key=lambda place: not estimator.is_categorical_[place])
         encoder = estimator._preprocessor.named_transformers_["encoder"]
         for place, labels in zip(places, encoder.categories_, strict=False):
-            features[place] = _categorical(features[place], labels)
+            features[place] = with_categories(features[place], labels)
     trees = [
         _histogram_tree(predictor, places, features, score)
         for stage in estimator._predictors
@@ -95,15 +95,6 @@ def _read_histogram_boosting(estimator: Any) -> Draft:
         base=tuple(np.ravel(estimator._baseline_prediction).tolist()),
         **_link(estimator),
     )
-
-
-def _categorical(feature: Feature, labels: Any) -> Feature:
-    if any(label is None for label in labels):
-        raise InputError(
-            f"The model takes None in column {feature.name!r} as a category, and NaN as missing. "
-            "Replace None with NaN, and fit again."
-        )
-    return replace(feature, type="category", categories=plain_labels(labels[pd.notna(labels)]))
 
 
 def _histogram_tree(predictor: Any, places: Sequence[int], features: Sequence[Feature], score: int) -> Tree:

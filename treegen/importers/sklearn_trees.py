@@ -8,6 +8,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from treegen.errors import InputError
 from treegen.importers.classes import known_class
@@ -24,13 +25,16 @@ from treegen.importers.draft import (
     require_few_nodes,
 )
 from treegen.importers.members import pool
-from treegen.model import Feature, Leaf, Model, Node, Threshold, Tree
+from treegen.limits import require_within
+from treegen.model import Feature, Leaf, Model, Node, Switch, Threshold, Tree
 
 _TREES = {"DecisionTreeClassifier", "DecisionTreeRegressor"}  # extra trees are subclasses of these
 _NODE_FIELDS = {
     *("left_child", "right_child", "feature", "threshold", "missing_go_to_left"),
     *("impurity", "n_node_samples", "weighted_n_node_samples"),
+    *("split_kind", "left_cat_bitset"),  # since 1.10
 }
+_BY_BITSET, _BY_HASH = 1, 2
 
 Unpack = Callable[[bytes], tuple[float, ...]]
 
@@ -67,7 +71,20 @@ def draft_of(estimator: Any, trees: Sequence[Tree], source: str, **meaning: Any)
 
 
 def features_of(estimator: Any) -> tuple[Feature, ...]:
-    return tuple(blank_features(estimator.n_features_in_, list(getattr(estimator, "feature_names_in_", ()))))
+    features = blank_features(estimator.n_features_in_, list(getattr(estimator, "feature_names_in_", ())))
+    if encoder := getattr(estimator, "_categorical_encoder", None):
+        for place, labels in zip(np.flatnonzero(estimator.is_categorical_), encoder.categories_, strict=True):
+            features[place] = with_categories(features[place], labels)
+    return tuple(features)
+
+
+def with_categories(feature: Feature, labels: Any) -> Feature:
+    if any(label is None for label in labels):
+        raise InputError(
+            f"The model takes None in column {feature.name!r} as a category, and NaN as missing. "
+            "Replace None with NaN, and fit again."
+        )
+    return replace(feature, type="category", categories=plain_labels(labels[pd.notna(labels)]))
 
 
 def read_tree(member: Any, unpack: Unpack, values: Floats | None = None) -> Tree:
@@ -79,7 +96,8 @@ def read_tree(member: Any, unpack: Unpack, values: Floats | None = None) -> Tree
         )
     tree = member.tree_
     require(0 < tree.node_count <= tree.capacity, "a tree counts more nodes than it has")
-    require_known_fields(tree.__getstate__()["nodes"], _NODE_FIELDS)
+    records = tree.__getstate__()["nodes"]
+    require_known_fields(records, _NODE_FIELDS)
     values = np.asarray(tree.value if values is None else values).reshape(tree.node_count, -1)
     nodes: list[Node] = [
         Leaf(unpack(row.tobytes()), count) if left == -1 else Threshold(column, limit, missing_left)
@@ -98,7 +116,24 @@ def read_tree(member: Any, unpack: Unpack, values: Floats | None = None) -> Tree
         ((columns >= 0) & (columns < member.n_features_in_)).all(),
         "a split reads a column that does not exist",
     )
+    if "split_kind" in records.dtype.names:
+        for index in np.flatnonzero((records["split_kind"] > 0) & (tree.children_left != -1)):
+            nodes[index] = _switch(records[index], tree._n_categories[tree.feature[index]])
     return link_nodes(nodes, tree.children_left, tree.children_right)
+
+
+def _switch(record: Any, count: int) -> Switch:
+    """Follow `goes_left`. A best split lists its categories, and a random one keeps the seed of a hash."""
+    require_within("categories", count, "A column of the model", "Merge its values, and fit again.")
+    require(record["split_kind"] in (_BY_BITSET, _BY_HASH), "a split is of an unknown kind")
+    codes, words = np.arange(count, dtype=np.uint32), record["left_cat_bitset"]
+    if record["split_kind"] == _BY_BITSET:
+        bits = words[codes // 32] >> codes % 32
+    else:
+        bits = codes ^ words[0]
+        for shift, factor in ((16, 0x7FEB352D), (15, 0x846CA68B), (16, 1)):
+            bits = (bits ^ bits >> shift) * np.uint32(factor)
+    return Switch(int(record["feature"]), (int(not record["missing_go_to_left"]), *(~bits & 1).tolist()))
 
 
 def require_known_fields(nodes: Any, known: set[str]) -> None:
