@@ -245,3 +245,22 @@ def test_other_json_in_the_folder_is_not_taken_for_a_model(pump_json):
     built = treegen("build", pump_json, "-o", "out", *UNCHECKED)
     assert built.status == 0 and "also holds" not in built.err
     assert treegen("predict", "out", "pump.csv").out == "healthy\nworn\nfailing\n"
+
+
+def test_a_trained_model_is_held_to_a_budget_whole_or_refused(iris):
+    table = pd.read_csv(iris)
+    booster = xgboost.XGBRegressor(n_estimators=20, max_depth=4, n_jobs=1)
+    booster.fit(table.iloc[:, :3], table.iloc[:, 3]).save_model("xgb.json")
+
+    def build(flash):
+        options = "--flash", flash, "--chip", "cortex-m0plus", "--lang", "c", "--json"
+        return treegen("build", "xgb.json", *options)
+
+    refused = build("700")
+    assert refused.status == 1 and "of its 20 trees would fit" in refused.err
+    assert not Path("xgb_treegen").exists()
+    roomy = build("64k").json
+    less = roomy["simulated_costs"][0]["flash"] - 1
+    tight = build(less).json
+    assert [facts["code"][0]["optimize"] for facts in (roomy, tight)] == ["speed", "size"]
+    assert tight["simulated_costs"][0]["flash"] <= less and tight["model"] == roomy["model"]

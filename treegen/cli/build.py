@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from treegen.cli.console import note, show_json, working
-from treegen.cli.learning import learn
+from treegen.cli.learning import budget_of, learn
 from treegen.cli.opening import is_model, open_model
 from treegen.cli.options import (
     BoardOption,
@@ -75,11 +75,14 @@ def build(
     saved = folder / f"{code.name}.json"
 
     if any(map(is_model, paths)):
-        refuse({**given(columns), **given(training), **given(limits)}, "a model file", but=("label", "test"))
+        asked = [*given(columns), *given(training), *given(limits)]
+        refuse(asked, "a model file", but=("label", "test", "flash", "ram", "cycles"))
+        budget = budget_of(limits, code)
         facts, source, data = _imported(paths, opening, files, columns.label, training.test)
     else:
         refuse(given(opening), "training")
         require_writable([saved], inputs)
+        budget = None  # the search keeps to it
         facts, source, data = learn(paths, files, columns, training, limits, code)
     inputs += facts.inputs
     notes_shown = len(facts.notes)
@@ -87,6 +90,11 @@ def build(
     with working("Generating") as progress:
         # A search confirmed the size of the code for its own options, with no rows to tune it.
         options, rows = (facts.search.budget.options, None) if facts.search else (code.options(), facts.rows)
+        if budget:
+            from treegen.cli.squeezing import squeeze
+
+            options, remarks = squeeze(facts.model, budget, rows)
+            facts, rows = replace(facts, notes=(*facts.notes, *remarks)), None
         codes = tuple(generate(facts.model, code.name, each, options, rows) for each in chosen)
         facts = replace(facts, board=board, codes=codes)
         texts = _texts(facts, saved, inputs)

@@ -38,7 +38,7 @@ def learn(
         from treegen.tables import read_like, read_table
         from treegen.train import train
 
-        settings, budget, dialect = training.settings(), _budget(limits, code), files.dialect()
+        settings, budget, dialect = training.settings(), budget_of(limits, code), files.dialect()
         table = read_table(
             paths,
             columns.label,
@@ -75,12 +75,10 @@ def learn(
     return build, source, table.features
 
 
-def _budget(limits: BudgetOptions, code: CodeOptions) -> "Budget | None":
+def budget_of(limits: BudgetOptions, code: CodeOptions) -> "Budget | None":
     if limits.flash is None:
         if asked := given(limits):
-            raise InputError(
-                f"{spelled(asked)} belongs to a search for the best model that fits. Add --flash."
-            )
+            raise InputError(f"{spelled(asked)} is part of a budget. Add --flash.")
         return None
     from treegen.budget import Budget
 

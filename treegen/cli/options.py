@@ -224,7 +224,8 @@ class TrainingOptions:
 @dataclass(frozen=True)
 class BudgetOptions:
     flash: Annotated[
-        str | None, option("--flash", "BYTES", "Find the best model that fits, as in 2k.", _BUDGET)
+        str | None,
+        option("--flash", "BYTES", "As in 2k. For a table, find the best model that fits.", _BUDGET),
     ] = None
     ram: Annotated[str | None, option("--ram", "BYTES", "Also limit RAM, with the stack.", _BUDGET)] = None
     cycles: Annotated[int | None, option("--cycles", "N", "Also limit a prediction's time.", _BUDGET)] = None
