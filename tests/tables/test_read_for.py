@@ -188,3 +188,10 @@ def test_a_test_file_is_read_like_the_training_table(write):
 def test_a_damaged_memory_of_reading_is_refused(write, pump):
     with pytest.raises(InputError, match="damaged"):
         read_for(replace(pump, reading={"columns": "7"}), write(PUMP))
+
+
+def test_a_headerless_training_file_is_read_again_wherever_its_label_stands(write):
+    path = write("1,2,1\n2,1,2\n1,1,2\n2,2,1\n")
+    table = read_table(path, 2)
+    again = read_for(model_of(table), path)
+    assert (rows(again), again.label.tolist()) == (rows(table), table.label.tolist())

@@ -74,9 +74,12 @@ def _by_place(model: Model, reading: Reading, sheet: Sheet, label: str | None) -
         if len(order) == len(columns) and set(order) >= set(wanted):
             by_name = dict(zip(order, columns, strict=True))
             choices.append([by_name[name] for name in [*wanted, target] if name in by_name] + labels)
+    first = choices[0] if choices else None
     if len(choices) > 1:
         choices = [choice for choice in choices if _fits(model, reading, choice)]
-    if len(choices) == 1:
+    # The file that the model was trained on must be readable, though its label could also pass for a feature.
+    is_as_trained = not labels and len(columns) == len(reading.columns)
+    if len(choices) == 1 or (is_as_trained and choices and choices[0] is first):
         return choices[0]
     raise InputError(
         f"The model reads {counted(len(wanted), 'column')} ({listed(wanted)}), and {sheet.origin.path} has "
