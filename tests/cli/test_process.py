@@ -58,8 +58,8 @@ def test_the_version_and_mistyped_options():
 
 
 def test_help_imports_nothing_slow():
-    modules = imported_by("--help")
-    assert "typer" in modules and not modules & {"numpy", "pandas", "rich.console", "jinja2"}
+    modules = imported_by("build", "--help")
+    assert "typer" in modules and not modules & {"numpy", "pandas", "pydantic", "rich.console", "jinja2"}
 
 
 @pytest.mark.parametrize("arguments", [("predict", "pump.json", "pump.csv"), ("export", "pump.json")])

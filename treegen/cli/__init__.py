@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -24,7 +24,22 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for name in COMMANDS:
         function = getattr(import_module(f"{__name__}.{name}"), name)
         app.command(name, cls=SectionedCommand)(as_command(function, is_wanted=name in arguments))
-    app(arguments or ["--help"], prog_name="treegen")
+    match arguments:
+        case [] | ["-h" | "--help"]:
+            print(_help(app))
+        case [name, "-h" | "--help"] if name in COMMANDS:
+            print(_help(app, name))
+        case _:
+            app(arguments, prog_name="treegen")
+
+
+def _help(app: typer.Typer, name: str | None = None) -> str:
+    """Parse nothing: Typer imports Pydantic to read even the value of --help, which doubles the wait."""
+    group: Any = typer.main.get_command(app)
+    context = group.context_class(group, info_name="treegen", **group.context_settings)
+    if name:
+        context = group.context_class(group.commands[name], context, name)
+    return str(context.get_help())
 
 
 def _show_version(is_asked: bool) -> None:
