@@ -99,3 +99,13 @@ def test_teensys_own_size_report_is_read():
 )
 def test_a_linker_that_runs_out_of_memory_is_understood(log, memory):
     assert Build(False, log, None, None).overflow == memory
+
+
+def test_with_no_network_the_registry_is_not_waited_for(monkeypatch):
+    def no_name_server(*_):
+        raise OSError
+
+    monkeypatch.setattr(platformio, "getproxies", dict)
+    monkeypatch.setattr(platformio.socket, "getaddrinfo", no_name_server)
+    monkeypatch.delattr(platformio, "_pio")
+    assert platformio.list_boards(installed=False) == []

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 from contextlib import suppress
@@ -12,6 +13,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal
+from urllib.request import getproxies
 
 from treegen.chips import CannotRun, invoke
 from treegen.errors import CheckError
@@ -64,6 +66,8 @@ def command() -> list[str]:
 
 def list_boards(installed: bool) -> list[dict[str, Any]]:
     """List the boards of the installed platforms, or the registry's too. Empty if PlatformIO cannot say."""
+    if not installed and _is_offline():
+        return []
     try:
         done = _pio("boards", "--json-output", *["--installed"] * installed, timeout=LISTING_SECONDS)
     except (CannotRun, subprocess.TimeoutExpired):
@@ -108,6 +112,17 @@ def complaint(log: str, most: int = 12) -> str:
     lines = [line[:200] for line in log.splitlines() if line.strip()]
     errors = [line for line in lines if re.search(r"(?i)error|exception|undefined|not found", line)]
     return "\n".join(list(dict.fromkeys(errors))[:most] or lines[-most:])
+
+
+def _is_offline() -> bool:
+    """PlatformIO's own test always passes. Behind a proxy, only the proxy can look up a name."""
+    if getproxies():
+        return False
+    try:
+        socket.getaddrinfo("platformio.org", None)
+    except OSError:
+        return True
+    return False
 
 
 def _pio(
