@@ -86,11 +86,12 @@ def test_a_terminal_that_is_not_utf_8_gets_the_whole_summary():
     assert process.wait() == 0 and "\\u9752\\u7eff" in shown and "+-- " in shown and "model_predict" in shown
 
 
-def test_ctrl_c_leaves_no_file_and_no_process(pump_json, tmp_path):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interruption_leaves_no_file_and_no_process(pump_json, tmp_path, number):
     (scratch := tmp_path / "scratch").mkdir()
     process, terminal = start_on_terminal("build", pump_json, "-o", "out", TMPDIR=str(scratch))
     read_terminal(terminal, until=b"Checking")
-    os.killpg(process.pid, signal.SIGINT)
+    os.killpg(process.pid, number)
     shown = read_terminal(terminal)
     assert process.wait() == 130 and b"Interrupted" in shown and b"Traceback" not in shown
     assert not Path("out").exists() and not list(scratch.glob("treegen-*"))

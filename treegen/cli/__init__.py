@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is instant."""
 
+import gc
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -17,6 +19,8 @@ COMMANDS = ("build", "train", "export", "predict", "explain", "verify", "bench",
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command, and exit: with 0, with 1 for a failed check, or with 2 for bad input."""
+    if arguments is None:
+        _prepare_process()
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     prepare_streams()
     app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -31,6 +35,15 @@ def main(arguments: Sequence[str] | None = None) -> None:
             print(_help(app, name))
         case _:
             app(arguments, prog_name="treegen")
+
+
+def _prepare_process() -> None:
+    # Imports and large models make millions of objects that live on, and each collection visits them again.
+    gc.set_threshold(200_000)
+    # A closed terminal or a cancelled job must clean up as Ctrl-C does, or PlatformIO would build on.
+    for name in ("SIGTERM", "SIGHUP"):
+        if (number := getattr(signal, name, None)) and signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
 
 
 def _help(app: typer.Typer, name: str | None = None) -> str:
