@@ -99,3 +99,9 @@ def test_a_file_that_has_lost_its_head_is_not_passed_over(tmp_path):
     header, _ = built(tmp_path, ["c", "cpp"])
     header.write_text("")
     assert treegen("verify", tmp_path).status == 2
+
+
+def test_a_library_is_checked_by_naming_its_folder(pump_json):
+    treegen("export", pump_json, "--as", "cmake", "-o", "library")
+    assert treegen("verify", pump_json, "--code", "library").status == 0
+    assert "holds no generated code" in treegen("verify", pump_json, "--code", "library/zephyr").err

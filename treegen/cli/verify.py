@@ -32,7 +32,7 @@ def verify(
     data: DataArgument = None,
     code: Annotated[
         list[Path] | None,
-        option("--code", "FILE", "A generated file to check. Default: those beside the model."),
+        option("--code", "PATH", "A generated file or library to check. Default: those beside the model."),
     ] = None,
     chip: ChipsOption = None,
     languages: LanguagesOption = None,
@@ -59,7 +59,12 @@ def verify(
     if port:
         _verify_board(opened, port, as_json)
         return
-    paths = code or verification.generated_files(opened.path)
+    named = [
+        each
+        for path in code or ()
+        for each in (verification.library_files(path) if path.is_dir() else [path])
+    ]
+    paths = named or verification.generated_files(opened.path)
     if paths and (optimize or layout):
         raise InputError(
             f"{paths[0]} is checked as it is. Leave out --optimize and --layout, or build again."

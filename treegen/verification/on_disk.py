@@ -27,11 +27,21 @@ def generated_files(model_path: Path) -> list[Path]:
     ]
 
 
+def library_files(folder: Path) -> list[Path]:
+    """List the generated code in a folder that `export` wrote, with or without `--as`."""
+    paths = sorted(path for part in ("", "src", "include") for path in (folder / part).glob("*.*"))
+    if found := [path for path in paths if path.suffix in _LANGUAGES and _OPTIONS.search(_head(path))]:
+        return found
+    raise InputError(f"{folder} holds no generated code. Name a folder that `treegen export` wrote.")
+
+
 def read_code(path: Path, model: Model) -> Code:
     """Return the Code that `model` gave this file, with the text that the file now holds."""
     found = _OPTIONS.search(_head(path))
     if not found or path.suffix not in _LANGUAGES:
-        raise InputError(f"{path} does not start as treegen's generated code does. Generate it again.")
+        raise InputError(
+            f"{path} does not start as a model's code does. Name its library's folder, or generate it again."
+        )
     chip, optimize, layout, inputs = found.groups()
     options = Options(chip, optimize, layout, inputs)  # type: ignore[arg-type]
     code = generate(model, path.stem, _LANGUAGES[path.suffix], options)
