@@ -277,3 +277,11 @@ def test_any_text_gives_a_table_or_a_message(tmp_path_factory, pieces):
         assert str(error).endswith((".", "?"))
     else:
         assert len(table.features) == len(table.label) > 0
+
+
+@pytest.mark.parametrize("line_end", [b"\n", b"\r"])
+def test_a_packed_file_of_too_many_rows_is_refused_unparsed(write, monkeypatch, line_end):
+    monkeypatch.setitem(LIMITS, "rows", 1000)
+    monkeypatch.delattr("treegen.tables.formats.read_delimited")
+    with pytest.raises(InputError, match="has 1,999 rows"):
+        read_table(write(gzip.compress((b"1,2" + line_end) * 2000), "log.csv.gz"))

@@ -51,10 +51,10 @@ def _read_sheet(path: Path, dialect: Dialect, expected: Expected) -> Sheet:
                 return _read_workbook(path, file, dialect, expected)
             if path.suffix.lower() in (".json", ".jsonl", ".xml", ".html", ".pdf", ".npy", ".pkl"):
                 raise InputError(f"{path} is not a table. {_FORMATS}")
-            if path.stat().st_size > LIMITS["rows"]:  # counting lines is far quicker than reading them
-                require_size(
-                    path, rows=sum(block.count(b"\n") for block in iter(lambda: file.read(2**20), b"")) - 1
-                )
+            # Counting lines is far quicker than reading them. Gzip packs up to a thousand bytes into one.
+            if path.stat().st_size * (1032 if isinstance(file, gzip.GzipFile) else 1) > LIMITS["rows"]:
+                blocks = iter(lambda: file.read(2**20), b"")
+                require_size(path, rows=sum(block.count(b"\n") or block.count(b"\r") for block in blocks) - 1)
                 file.seek(0)
             with io.TextIOWrapper(file, dialect.encoding or json.detect_encoding(start), newline="") as text:
                 if ".arff" in map(str.lower, path.suffixes):
