@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from tests.support.agreement import assert_agrees
 from tests.support.sources import NUMBERS, fit, grade, lgbm, readings, small, source, tree, wear, xgb
 from treegen import InputError, convert
-from treegen.importers.draft import before_cast
+from treegen.importers.floats import before_cast
 
 
 def names(model):

@@ -12,7 +12,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from treegen.importers.draft import Floats, round_down, step
+from treegen.importers.floats import Floats, round_down, step
 from treegen.importers.inputs import Input
 from treegen.importers.source import Source
 from treegen.model import INTEGER_TYPES

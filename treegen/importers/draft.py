@@ -12,7 +12,6 @@ from treegen.errors import InputError
 from treegen.limits import require_within
 from treegen.model import Feature, Label, Model, Node, Switch, Tree
 
-Floats: TypeAlias = NDArray[np.float64]
 Reply: TypeAlias = tuple[NDArray[Any] | None, NDArray[Any]]
 """A library's own labels (None for a regressor), and what it gives in place of `Model.outputs`."""
 
@@ -59,6 +58,10 @@ def summary(error: Exception) -> str:
     return f"{type(error).__name__}: {first_line[:200]}"
 
 
+def require_few_classes(count: int) -> None:
+    require_within("classes", count, "The model", "Merge classes, or treat the label as a number.")
+
+
 def require_few_nodes(count: int) -> None:
     require_within("nodes", count, "The model", "Train fewer or smaller trees.")
 
@@ -83,26 +86,3 @@ def link_nodes(nodes: Sequence[Node], left: ArrayLike, right: ArrayLike, first_s
         if sides[0][index] != -1:
             pending += sides[1][index], sides[0][index]
     return Tree(tuple(ordered), first_score)
-
-
-def round_down(values: ArrayLike) -> Floats:
-    """Return the largest float32 that is at most each value."""
-    with np.errstate(over="ignore", under="ignore"):
-        nearest = np.asarray(values).astype(np.float32).astype(np.float64)
-    return np.where(nearest <= np.asarray(values), nearest, step(nearest, -np.inf))
-
-
-def step(values: ArrayLike, towards: float) -> Floats:
-    """Return the next float32 after each value."""
-    with np.errstate(over="ignore", under="ignore"):
-        return np.asarray(np.nextafter(np.asarray(values, np.float32), np.float32(towards)), np.float64)
-
-
-def before_cast(thresholds: ArrayLike) -> Floats:
-    """Restate `float32(x) <= threshold` as `x <= result`, for a library that casts what it is given."""
-    last = round_down(thresholds)
-    # Rounding turns halfway to the next float32, and it treats infinity as 2^128.
-    halfway = (np.maximum(last, -(2.0**128)) + np.minimum(step(last, np.inf), 2.0**128)) / 2
-    with np.errstate(over="ignore", under="ignore"):
-        rounds_down = halfway.astype(np.float32) == last
-    return np.asarray(np.where(rounds_down, halfway, np.nextafter(halfway, -np.inf)))

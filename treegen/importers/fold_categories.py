@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from treegen.errors import InputError
-from treegen.importers.draft import Floats
+from treegen.importers.floats import Floats
 from treegen.importers.folds import Fold, Folds, Splits, ways
 from treegen.importers.source import Source
 from treegen.model import Switch

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from treegen.errors import InputError
 from treegen.importers.cuts import Cuts, find_cuts, look
-from treegen.importers.draft import Floats, step
+from treegen.importers.floats import Floats, step
 from treegen.importers.folds import Fold, Folds, Splits, ways
 from treegen.importers.holes import Hole, Holed
 from treegen.importers.inputs import Input
@@ -77,7 +77,8 @@ def _sides(
         _refuse_holes(source.input_of(column))
     hole = first if has_hole else missing
     if cuts:
-        return _Sides(cuts.limits, 1 - cuts.low_left, 0 + cuts.low_left, missing, hole)
+        high = cuts.low_left.astype(np.intp)
+        return _Sides(cuts.limits, 1 - high, high, missing, hole)
     # The column only says whether the input is missing.
     return _Sides(
         np.full(len(present), np.inf), present, np.where(missing == present, hole, missing), missing, hole

@@ -9,7 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from treegen.errors import InputError
-from treegen.importers.draft import Floats, plain_labels
+from treegen.importers.draft import plain_labels
+from treegen.importers.floats import Floats
 from treegen.importers.pipelines import Usage
 from treegen.limits import require_within
 from treegen.model import Feature, Label

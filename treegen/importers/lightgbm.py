@@ -15,14 +15,14 @@ from treegen.importers.columns import categorical_columns, is_sparse
 from treegen.importers.draft import (
     Draft,
     Reply,
-    before_cast,
     blank_features,
     link_nodes,
     plain_labels,
     require,
+    require_few_classes,
     require_few_nodes,
 )
-from treegen.limits import require_within
+from treegen.importers.floats import before_cast
 from treegen.model import Feature, Leaf, Link, Model, Node, Switch, Threshold, Tree
 
 WRAPPERS = {"LGBMClassifier", "LGBMRegressor", "LGBMRanker", "LGBMModel"}
@@ -189,7 +189,7 @@ def _labelled(
 
 def read_trees(text: Text, features: Sequence[Feature], given: Any = None) -> list[Tree]:
     scores = int(text.header["num_tree_per_iteration"])
-    require_within("classes", scores, "The model", "Merge classes, or treat the label as a number.")
+    require_few_classes(scores)
     require(
         scores > 0 and text.trees and len(text.trees) % scores == 0, "it does not have a tree for each score"
     )

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from treegen.errors import InputError
 from treegen.importers.columns import find_columns, is_sparse
-from treegen.importers.draft import Floats, summary
+from treegen.importers.draft import summary
 from treegen.importers.estimators import own_model
+from treegen.importers.floats import Floats
 from treegen.importers.inputs import Input
 from treegen.importers.source import Source, describe, quietly
 from treegen.model import UNKNOWN, Feature, Model, Rows, as_frame

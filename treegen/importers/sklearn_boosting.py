@@ -106,10 +106,8 @@ def _histogram_tree(predictor: Any, places: Sequence[int], features: Sequence[Fe
     def node(index: int) -> Node:
         if columns["is_leaf"][index]:
             return Leaf((columns["value"][index],), float(columns["count"][index]))
-        place, missing_left = (
-            place_of[columns["feature_idx"][index]],
-            bool(columns["missing_go_to_left"][index]),
-        )
+        place = place_of[columns["feature_idx"][index]]
+        missing_left = bool(columns["missing_go_to_left"][index])
         if not columns["is_categorical"][index]:
             return Threshold(place, columns["num_threshold"][index], missing_left)
         words = predictor.raw_left_cat_bitsets[columns["bitset_idx"][index]].tolist()

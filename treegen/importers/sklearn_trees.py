@@ -15,15 +15,14 @@ from treegen.importers.classes import known_class
 from treegen.importers.columns import is_sparse
 from treegen.importers.draft import (
     Draft,
-    Floats,
     Reply,
-    before_cast,
     blank_features,
     link_nodes,
     plain_labels,
     require,
     require_few_nodes,
 )
+from treegen.importers.floats import Floats, before_cast
 from treegen.importers.members import pool
 from treegen.limits import require_within
 from treegen.model import Feature, Leaf, Model, Node, Switch, Threshold, Tree

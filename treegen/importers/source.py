@@ -11,8 +11,9 @@ import pandas as pd
 
 from treegen.errors import InputError
 from treegen.importers.columns import find_columns, is_sparse
-from treegen.importers.draft import Draft, Floats, require, summary
+from treegen.importers.draft import Draft, require, summary
 from treegen.importers.estimators import read, unwrap
+from treegen.importers.floats import Floats
 from treegen.importers.inputs import Input, as_dropped, as_number, input_for, widened
 from treegen.importers.pipelines import Column, Usage, first_step, trace, unread_inputs
 from treegen.model import as_frame, column_names

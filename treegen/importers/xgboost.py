@@ -15,14 +15,14 @@ from treegen.importers.columns import categorical_columns, is_sparse
 from treegen.importers.draft import (
     Draft,
     Reply,
-    before_cast,
     blank_features,
     link_nodes,
     plain_labels,
     require,
+    require_few_classes,
     require_few_nodes,
-    step,
 )
+from treegen.importers.floats import before_cast, step
 from treegen.importers.xgboost_labels import stored_dtype
 from treegen.limits import require_within
 from treegen.model import Feature, Leaf, Link, Model, Node, Switch, Threshold, Tree
@@ -130,7 +130,7 @@ def forest_of(learner: Any) -> Any:
 def score_count(learner: Any) -> int:
     parameters = learner["learner_model_param"]
     count = max(int(parameters["num_class"]), int(parameters.get("num_target", 1)))
-    require_within("classes", count, "The model", "Merge classes, or treat the label as a number.")
+    require_few_classes(count)
     return count
 
 
@@ -235,9 +235,8 @@ def _features(
     band = _missing_band(missing, is_sparse(given))
     if is_sparse(given) and coded:
         raise InputError("XGBoost takes category 0 of a sparse matrix as missing. Fit on a dense table.")
-    return [
-        feature if feature.is_category else replace(feature, missing=band) for feature in features
-    ], dtypes
+    banded = [feature if feature.is_category else replace(feature, missing=band) for feature in features]
+    return banded, dtypes
 
 
 def _missing_band(missing: float, sparse: bool) -> tuple[float, float] | None:
@@ -276,9 +275,8 @@ def _tree(tree: Any, features: Sequence[Feature], score: int) -> Tree:
     conditions = np.asarray(tree["split_conditions"], np.float32)
     values, width = conditions[:, None], int(tree["tree_param"]["size_leaf_vector"])
     if width > 1 and "leaf_weights" in tree:  # from 3.2 on, a leaf's right child is its row there
-        values = np.asarray(tree["leaf_weights"], np.float32).reshape(-1, width)[
-            np.where(left == -1, right, 0)
-        ]
+        weights = np.asarray(tree["leaf_weights"], np.float32).reshape(-1, width)
+        values = weights[np.where(left == -1, right, 0)]
     elif width > 1:
         values = np.asarray(tree["base_weights"], np.float32).reshape(-1, width)
     covers = np.maximum(tree.get("sum_hessian", np.zeros(len(left))), 0).tolist()
