@@ -15,7 +15,7 @@ from sklearn.tree import DecisionTreeClassifier
 import treegen
 from tests.support.models import pump_tree
 from treegen import chips
-from treegen.emit import generate
+from treegen.emit import environment, generate
 from treegen.layouts import Options
 from treegen.model import Leaf, Threshold, Tree
 from treegen.targets import LANGUAGES, LAYOUTS
@@ -101,3 +101,18 @@ def test_a_refused_export_writes_nothing(tmp_path, wrong):
     with pytest.raises(treegen.InputError, match=next(iter(wrong.values()))):
         treegen.export(PUMP, tmp_path / "out", **wrong)
     assert not any(tmp_path.iterdir())
+
+
+def test_a_cache_of_templates_that_is_cut_short_or_cannot_be_written_changes_nothing(tmp_path, monkeypatch):
+    def banner(cache):
+        monkeypatch.setattr("treegen.emit.rendering.user_cache_path", lambda *_, **__: cache)
+        return environment.__wrapped__().get_template("banner.j2").render(**vars(code), model=PUMP)
+
+    code = generate(PUMP)
+    expected = banner(tmp_path)
+    (entry,) = tmp_path.glob("*/*")
+    whole = entry.read_bytes()
+    for length in (len(whole), len(whole) // 2, 30, 0):
+        entry.write_bytes(whole[:length])
+        assert banner(tmp_path) == expected
+    assert banner(entry) == expected  # a file where the folder should be

@@ -112,3 +112,18 @@ def test_small_limits_beside_wide_keys_survive_avrs_16_bit_int():
         trial = Trial(f"m{number}", Model((Feature("x", "int32"),), (Tree((*steps, Leaf((6,)))),), (0.0,)))
         entries += ((trial, trial.code("c", Options("avr", layout=own), suffix=own)) for own in LAYOUTS)
     assert faults(entries, Target("avr")) == []
+
+
+@pytest.mark.parametrize(("language", "chip"), [("cpp", "avr"), ("rust", "host")])
+def test_more_categories_and_classes_than_a_byte_counts(language, chip):
+    count, winners = 300, (0, 255, 256, 299)
+    leaves = (Leaf(tuple(float(n == winner) for n in range(count))) for winner in winners)
+    tree = Tree((Switch(0, tuple(code % 7 % 4 for code in range(count + 1))), *leaves))
+    features = (Feature("part", "category", tuple(f"p{n}" for n in range(count))),)
+    trial = Trial("m", validate(Model(features, (tree,), (0.0,) * count, tuple(range(count)))))
+    options = [Options("generic" if chip == "host" else chip, layout=layout) for layout in LAYOUTS]
+    rows = np.arange(count + 1.0)[:, np.newaxis]
+    jobs = [(trial.code(language, own, suffix=own.layout), rows) for own in options]
+    for answers in run_together(jobs, Target(chip), "predict"):
+        assert np.array_equal(answers.classes, trial.model.decide(trial.model.scores(rows)))
+        assert set(answers.classes) == set(winners)

@@ -1,13 +1,31 @@
 """The one Jinja environment."""
 
 import math
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
+from pickle import UnpicklingError
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
+from jinja2.bccache import Bucket, FileSystemBytecodeCache
+from platformdirs import user_cache_path
 
 from treegen.emit import labels, literals
 from treegen.files import SIGNATURE, bundled
 from treegen.version import VERSION
+
+
+class _Compiled(FileSystemBytecodeCache):
+    """Jinja checks each entry against its template's text. Where none can be kept, it compiles anew."""
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError, EOFError, UnpicklingError):
+            super().load_bytecode(bucket)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            Path(self.directory).mkdir(parents=True, exist_ok=True)
+            super().dump_bytecode(bucket)
 
 
 @cache
@@ -20,6 +38,8 @@ def environment() -> Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
         auto_reload=False,
+        # The settings above are compiled in, and may differ between versions.
+        bytecode_cache=_Compiled(str(user_cache_path("treegen", appauthor=False) / f"templates-{VERSION}")),
     )
     jinja.globals |= {"SIGNATURE": SIGNATURE, "VERSION": VERSION}
     jinja.filters |= {
