@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from numbers import Real
 
 from treegen.chips import CannotRun, TooLarge, flash_size
-from treegen.emit import generate
+from treegen.emit import generate_all
 from treegen.errors import InputError
 from treegen.layouts import Options, Plan, plan
 from treegen.model import Model, Rows
@@ -142,7 +142,7 @@ class Meter:
     def measure(self, model: Model, languages: Sequence[Language] = ("c", "cpp")) -> Size:
         """Compile the model, and run it if its RAM or its time matters. With no tools for that, estimate."""
         chip = self.budget.measured_on
-        codes = [generate(model, language=own, options=self.budget.options) for own in languages]
+        codes = generate_all(model, "model", languages, self.budget.options)
         size = guess = self._guess(codes[0].plan)
         try:
             size = replace(guess, flash=max(flash_size(code, chip) for code in codes), compiled=True)
