@@ -44,7 +44,7 @@ def _advice(model: Model, meter: Meter) -> str:
         return meter.estimate(replace(model, trees=model.trees[:count])).load(meter.budget)
 
     a_round = len({tree.first_score for tree in model.trees})
-    count = a_round * bisect_right(range(a_round, len(model.trees), a_round), 1, key=load)
+    count = a_round * bisect_right(range(a_round, len(model.trees), a_round), 1.0, key=load)
     fewer = f"About {count:,} of its {len(model.trees):,} trees would fit. " if count else ""
     return (
         f"{fewer}Train a smaller model, or pass the table alone with --flash, and treegen searches for one."
