@@ -93,6 +93,7 @@ def test_models_that_never_read_their_input(language):
         Model(floats(1), (lone, lone), (0.0, 0.0), ("a", "b"), divisor=2, named=False),
         Model(floats(1), (vote,), (0.0,), ("only",)),
         Model(floats(1), (vote, vote), (0.0,)),
+        Model(floats(1), (vote, vote), (0.0,), ("only",)),
         Model(floats(1), (vote,), (0.0,), (-1, 1), link="negative_exp"),
     )
     trials = [Trial(f"m{number}", model) for number, model in enumerate(models)]

@@ -56,13 +56,13 @@ def build(
     ] = "usual",
     as_json: JsonOption = False,
 ) -> None:
-    """Train or import a model; generate, check and measure its code.
+    """Train or import a model; generate_all, check and measure its code.
 
     Writes model.json, model.h, model.hpp, model.rs and report.html; with --board, a PlatformIO project too.
     If a check fails, nothing is written.
     """
     with working("Starting"):
-        from treegen.emit import generate, require_name
+        from treegen.emit import generate_all, require_name
         from treegen.report import prove
 
     require_name(code.name)
@@ -95,7 +95,7 @@ def build(
 
             options, remarks = squeeze(facts.model, budget, rows)
             facts, rows = replace(facts, notes=(*facts.notes, *remarks)), None
-        codes = tuple(generate(facts.model, code.name, each, options, rows) for each in chosen)
+        codes = tuple(generate_all(facts.model, code.name, chosen, options, rows))
         facts = replace(facts, board=board, codes=codes)
         texts = _texts(facts, saved, inputs)
         facts = prove(facts, source, data, checks, progress)

@@ -46,13 +46,13 @@ def export(
     if package and chosen[1:]:
         raise InputError(f"--as {package} holds one language. Give --lang once.")
     with working("Generating"):
-        from treegen.emit import generate
+        from treegen.emit import generate_all
 
         opened = open_model(
             model, opening.data, files, label=label, allow_pickle=opening.allow_pickle, voting=opening.voting
         )
         rows = opened.rows
-        codes = [generate(opened.model, code.name, language, code.options(), rows) for language in chosen]
+        codes = generate_all(opened.model, code.name, chosen, code.options(), rows)
     data = tuple(opening.data or ())
     if package:
         from treegen.deploy import Command, package_files

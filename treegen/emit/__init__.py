@@ -1,7 +1,7 @@
 """Spelling a plan in C, C++ or Rust."""
 
-from treegen.emit.code import Code, export, generate
+from treegen.emit.code import Code, export, generate, generate_all
 from treegen.emit.names import Names, require_name
 from treegen.emit.rendering import environment
 
-__all__ = ["Code", "Names", "environment", "export", "generate", "require_name"]
+__all__ = ["Code", "Names", "environment", "export", "generate", "generate_all", "require_name"]

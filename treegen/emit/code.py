@@ -1,5 +1,6 @@
 """One self-contained source file for a model."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -34,25 +35,32 @@ def generate(
     options: Options = _DEFAULTS,
     rows: Rows | None = None,
 ) -> Code:
-    require_choice("language", language, LANGUAGES)
-    names = choose_names(model, name, language)
-    chosen = plan(model, options, rows, language)
+    return generate_all(model, name, [language], options, rows)[0]
+
+
+def generate_all(
+    model: Model, name: str, languages: Iterable[Language], options: Options, rows: Rows | None = None
+) -> list[Code]:
+    """Generate in several languages, planning only once for those that can have the same layouts."""
+    plans: dict[bool, Plan] = {}
+    codes = []
+    for language in languages:
+        require_choice("language", language, LANGUAGES)
+        names = choose_names(model, name, language)
+        if (has_tables := options.has_tables(language)) not in plans:
+            plans[has_tables] = plan(model, options, rows, language)
+        codes.append(_render(plans[has_tables], name, language, names))
+    return codes
+
+
+def _render(chosen: Plan, name: str, language: Language, names: Names) -> Code:
     template = _TEMPLATES[language]
     filename = name + Path(template).suffixes[0]
-    text = (
-        environment()
-        .get_template(template)
-        .render(
-            plan=chosen,
-            model=chosen.model,
-            program=chosen.program,
-            name=name,
-            language=language,
-            names=names,
-            filename=filename,
-        )
+    about = {"plan": chosen, "model": chosen.model, "program": chosen.program}
+    spelling = {"name": name, "language": language, "names": names, "filename": filename}
+    return Code(
+        chosen, name, language, names, filename, environment().get_template(template).render(about | spelling)
     )
-    return Code(chosen, name, language, names, filename, text)
 
 
 def export(

@@ -86,7 +86,7 @@ def plan(model: Model, options: Options, rows: Rows | None = None, language: Lan
     layouts = (LoneTree if len(model.trees) == 1 else ManyTrees)(model, inputs, options, rows)
 
     layout = options.layout
-    if language == "rust" and options.chip == "avr":
+    if not options.has_tables(language):
         if layout not in (None, "branches"):
             raise UnfitLayoutError('Rust keeps tables in RAM on AVR. Use layout "branches", or C.')
         layout = "branches"

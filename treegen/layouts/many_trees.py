@@ -30,7 +30,7 @@ class ManyTrees:
     def branches(self) -> Program:
         model, options, rows = self._sums.model, self._options, self._rows
         model = decisive_first(model if rows is None else reweigh(model, rows))
-        wants_shortcut = model.is_classifier and options.optimize == "speed"
+        wants_shortcut = len(model.classes) > 1 and options.optimize == "speed"
         if not wants_shortcut or rows is None or not (tree := find_shortcut(model, rows)):
             return self._program(tree_terms(model, self._frame, options))
         shortcut = Branches(_PREDICT, tree, model.features, options, _shortcut_answer)

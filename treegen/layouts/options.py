@@ -2,7 +2,18 @@
 
 from dataclasses import dataclass
 
-from treegen.targets import CHIPS, GOALS, INPUTS, LAYOUTS, ChipName, Goal, Inputs, LayoutName, require_choice
+from treegen.targets import (
+    CHIPS,
+    GOALS,
+    INPUTS,
+    LAYOUTS,
+    ChipName,
+    Goal,
+    Inputs,
+    Language,
+    LayoutName,
+    require_choice,
+)
 
 
 @dataclass(frozen=True)
@@ -19,3 +30,7 @@ class Options:
         require_choice("goal", self.optimize, GOALS)
         require_choice("layout", self.layout or LAYOUTS[0], LAYOUTS)
         require_choice("form of inputs", self.inputs or INPUTS[0], INPUTS)
+
+    def has_tables(self, language: Language) -> bool:
+        """Whether constant arrays stay in flash. Rust would keep them in an AVR's RAM."""
+        return language != "rust" or self.chip != "avr"

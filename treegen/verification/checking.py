@@ -8,7 +8,7 @@ import numpy as np
 
 from treegen import chips
 from treegen.chips import HOST, Answers, CannotRun, ProgramError, Target
-from treegen.emit import Code, generate
+from treegen.emit import Code, generate_all
 from treegen.importers import convert
 from treegen.layouts import Options
 from treegen.model import Model
@@ -59,13 +59,12 @@ def generate_each(
     rows = None if data is None else model.encode(data)
     languages = languages or languages_for(options)
     names = [languages] if isinstance(languages, str) else dict.fromkeys(languages)
-    return [generate(model, language=name, options=options, rows=rows) for name in names]
+    return generate_all(model, "model", names, options, rows)
 
 
 def languages_for(options: Options) -> list[Language]:
     """Leave out Rust where a layout is forced whose tables it would keep in an AVR's RAM."""
-    has_rust = options.chip != "avr" or options.layout in (None, "branches")
-    return [name for name in LANGUAGES if name != "rust" or has_rust]
+    return [name for name in LANGUAGES if options.has_tables(name) or options.layout in (None, "branches")]
 
 
 def targets_for(chip: str) -> list[str]:
