@@ -35,8 +35,8 @@ def outline(model: Model, tree: int = 0, *, max_depth: int | None = None) -> lis
         if isinstance(node, Leaf):
             text = with_support(*outcome(model, chosen, node), weight)
         elif is_end:
-            below = chosen.nodes[position : position + chosen.sizes[position]]
-            text = f"... {sum(isinstance(each, Leaf) for each in below):,} leaves"
+            leaves = chosen.leaves_before[position + chosen.sizes[position]] - chosen.leaves_before[position]
+            text = f"... {leaves:,} leaves"
             text += "" if weight is None else f" ({row_count(weight)})"
         else:
             feature = model.features[node.feature]

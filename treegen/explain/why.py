@@ -66,9 +66,8 @@ def _route(model: Model, number: int, tree: Tree, position: int, values: list[st
         steps.append(Step(printable(feature.name), value, condition))
     leaf = tree.nodes[position]
     assert isinstance(leaf, Leaf)
-    rule = sum(isinstance(node, Leaf) for node in tree.nodes[:position])
     words = with_support(*outcome(model, tree, leaf), leaf.weight if tree.weights[0] else None)
-    return Route(number, rule, tuple(steps), words)
+    return Route(number, tree.leaves_before[position], tuple(steps), words)
 
 
 def _value(feature: Feature, value: float) -> str:

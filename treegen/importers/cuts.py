@@ -16,6 +16,7 @@ from treegen.importers.floats import Floats, round_down, step
 from treegen.importers.inputs import Input
 from treegen.importers.source import Source
 from treegen.model import INTEGER_TYPES
+from treegen.model.floats import from_ranks
 
 ByColumn: TypeAlias = Mapping[int, Floats]
 Flags: TypeAlias = NDArray[np.bool_]
@@ -110,9 +111,7 @@ def _bisect(source: Source, thresholds: ByColumn) -> dict[int, Cuts]:
 
 
 def _value_at(ranks: NDArray[np.int64], kind: str) -> Floats:
-    if kind in INTEGER_TYPES:
-        return ranks.astype(np.float64)
-    return np.copysign(np.abs(ranks).astype(np.uint32).view(np.float32), ranks, dtype=np.float64)
+    return (ranks if kind in INTEGER_TYPES else from_ranks(ranks)).astype(np.float64)
 
 
 def _decided_by_rows(source: Source, thresholds: ByColumn, cuts: Mapping[int, Cuts]) -> dict[int, Cuts]:

@@ -4,7 +4,6 @@ import heapq
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,7 +43,6 @@ class Twig:
 def twigs(model: Model, number: int, most: int, most_open: int = 0) -> list[Twig]:
     """Draw at most `most` nodes of one tree, of which `most_open` show before anything is unfolded."""
     tree = model.trees[number]
-    first_leaf = _leaves_before(tree)
     drawn, opened = _unfolded(tree, most), _unfolded(tree, most_open or most)
     counts = node_sums(tree)[1] if holds_fractions(model, tree) else None
     conditions = {0: ""}
@@ -64,7 +62,7 @@ def twigs(model: Model, number: int, most: int, most_open: int = 0) -> list[Twig
                 depth=tree.depths[position],
                 condition=conditions[position],
                 rows=tree.weights[position] if tree.weights[0] else None,
-                leaves=first_leaf[position + tree.sizes[position]] - first_leaf[position],
+                leaves=tree.leaves_before[position + tree.sizes[position]] - tree.leaves_before[position],
                 mix=() if counts is None else _mix(counts[position]),
                 rule=rules_at.get(position),
                 has_children=position in drawn,
@@ -99,16 +97,11 @@ def _rules_at(model: Model, number: int, positions: Sequence[int]) -> dict[int, 
 
     trimmed = Tree.unfold(0, expand, tree.first_score)
     found = rules(replace(model, trees=(*model.trees[:number], trimmed, *model.trees[number + 1 :])), number)
-    numbers = _leaves_before(tree)
     return {
-        position: replace(rule, number=numbers[position])
+        position: replace(rule, number=tree.leaves_before[position])
         for position, rule in zip(ends, found, strict=True)
         if not tree.children[position]
     }
-
-
-def _leaves_before(tree: Tree) -> list[int]:
-    return list(accumulate((isinstance(node, Leaf) for node in tree.nodes), initial=0))
 
 
 def _unfolded(tree: Tree, most: int) -> set[int]:

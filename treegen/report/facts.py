@@ -40,10 +40,6 @@ class Build:
     narrowing: Narrowing | None = None
     files: tuple[Path, ...] = ()
 
-    @property
-    def depth(self) -> int:
-        return max(max(tree.depths) for tree in self.model.trees)
-
     @cached_property
     def importances(self) -> dict[str, float]:
         """Of the features that are read, the greatest first."""
@@ -87,7 +83,7 @@ class Build:
                 "features": [{"name": feature.name, "type": feature.type} for feature in model.features],
                 "trees": len(model.trees),
                 "leaves": model.leaf_count,
-                "depth": self.depth,
+                "depth": model.depth,
             },
             "evaluation": self.evaluation and self.evaluation.as_json(),
             "fitted_on": self.fitted_on or None,

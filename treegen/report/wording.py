@@ -46,9 +46,8 @@ def title(model: Model) -> str:
 
 def shape(model: Model) -> str:
     trees = [counted(len(model.trees), "tree")] if len(model.trees) > 1 else []
-    depth = max(max(tree.depths) for tree in model.trees)
     reads = f"reads {len(model.used_features):,} of {counted(len(model.features), 'feature')}"
-    return ", ".join([*trees, counted(model.leaf_count, "leaf", "leaves"), f"depth {depth}", reads])
+    return ", ".join([*trees, counted(model.leaf_count, "leaf", "leaves"), f"depth {model.depth}", reads])
 
 
 def score(evaluation: Evaluation) -> tuple[str, str, str]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from treegen.model.floats import from_ranks, ranks
 from treegen.train.samples import Floats
 
 _LARGEST = float(np.finfo(np.float32).max)
@@ -24,8 +25,7 @@ def cheap_limits(low: ArrayLike, high: ArrayLike, whole: ArrayLike = False, slac
     middle, reach = (start + end) / 2, (end - start) * slack
     first, last = middle - reach, middle + reach
 
-    ordinal = _roundest(_ordinal(first), _ordinal(last))
-    floats = np.copysign(np.abs(ordinal).astype(np.int32).view(np.float32), ordinal)
+    floats = from_ranks(_roundest(ranks(first), ranks(last)))
     # A whole limit n really cuts at n + 1/2.
     integers = _roundest(*(np.floor(np.where(whole, x, 0)).astype(np.int64) for x in (first, last)))
     return _within(np.where(whole, integers, floats), low, high)
@@ -46,12 +46,6 @@ def _finite(values: Floats) -> Floats:
 def _within(limits: NDArray[Any], low: Floats, high: Floats) -> Floats:
     """Fall back on `low` where rounding has left the gap, as it can between adjacent float32 values."""
     return np.where(np.isnan(high), np.inf, np.where((low <= limits) & (limits < high), limits, low))
-
-
-def _ordinal(values: Floats) -> NDArray[np.int64]:
-    """Round to float32, and number those values in order, with 0 for zero."""
-    magnitude = np.abs(values).astype(np.float32).view(np.int32).astype(np.int64)
-    return np.where(values < 0, -magnitude, magnitude)
 
 
 def _roundest(first: NDArray[np.int64], last: NDArray[np.int64]) -> NDArray[np.int64]:

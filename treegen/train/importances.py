@@ -43,7 +43,7 @@ def node_sums(tree: Tree) -> tuple[Floats, Floats]:
     )
     values = np.array([leaf.values for leaf in tree.leaves]) * weights[:, None]
     running = np.cumsum(np.pad(np.column_stack([weights, values]), ((1, 0), (0, 0))), axis=0)
-    leaves_before = np.cumsum([0, *(isinstance(node, Leaf) for node in tree.nodes)])
+    leaves_before = np.array(tree.leaves_before)
     starts = np.arange(len(tree.nodes))
     sums = running[leaves_before[starts + np.array(tree.sizes)]] - running[leaves_before[starts]]
     return sums[:, 0], sums[:, 1:]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treegen.importers import oracle
-from treegen.model import INTEGER_TYPES, Leaf, Model, Rows, as_frame
+from treegen.model import INTEGER_TYPES, Model, Rows, as_frame
 from treegen.verification.edges import find_edges
 
 PRECISION = 1e-6
@@ -123,5 +123,5 @@ def _scale(model: Model, outputs: NDArray[np.float64]) -> NDArray[np.float64]:
 def _rules(model: Model, rows: Rows) -> NDArray[np.intp] | None:
     if len(model.trees) > 1:
         return None
-    rule_at = np.cumsum([isinstance(node, Leaf) for node in model.trees[0].nodes]) - 1
+    rule_at = np.array(model.trees[0].leaves_before, dtype=np.intp)
     return np.asarray(rule_at[model.leaves(rows)[:, 0]])
