@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_float_dtype
 from sklearn import datasets
+from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.model_selection import train_test_split
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -17,6 +19,17 @@ import treegen
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 TIMED_ROWS = 100
+
+# Each is kept small enough that the other exporters' code can fit an AVR.
+_RACED_CLASSIFIERS = {
+    "Tree": DecisionTreeClassifier(criterion="entropy", max_leaf_nodes=128),
+    "Pure forest": RandomForestClassifier(n_estimators=10, max_samples=800),
+    "Soft forest": RandomForestClassifier(n_estimators=10, max_leaf_nodes=48, min_samples_leaf=3),
+}
+_RACED_REGRESSORS = {
+    "Tree": DecisionTreeRegressor(max_leaf_nodes=128),
+    "Soft forest": RandomForestRegressor(n_estimators=10, max_leaf_nodes=48),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,32 +63,26 @@ class Case:
         return np.searchsorted(self.estimator.classes_, answers) if self.model.is_classifier else answers
 
 
-def fit(table, kind, estimator, x, y, probabilities=False):
+def fit(table, kind, recipe, x, y, probabilities=False):
     train, test, labels, _ = train_test_split(x, y, test_size=TIMED_ROWS, random_state=0)
-    if "random_state" in estimator.get_params():
+    estimator, settings = clone(recipe), recipe.get_params()
+    if "random_state" in settings:
         estimator.set_params(random_state=0)
+    if settings.get("max_samples"):
+        estimator.set_params(max_samples=min(settings["max_samples"], len(train)))
     return Case(table, kind, estimator.fit(train, labels), train, test, probabilities)
 
 
 def from_csv(path):
-    """Fit a lone tree, a forest with pure leaves and one with mixed leaves. The label is the last column."""
-    frame = pd.read_csv(path)
-    x, y = frame.iloc[:, :-1].to_numpy(np.float32), frame.iloc[:, -1].to_numpy()
-    if np.array_equal(x, np.clip(x, -32767, 32767).round()):
-        x = x.astype(np.int16)  # as a sensor would give them, and as emlearn likes them
-    if y.dtype.kind == "f":
-        estimators = {
-            "Tree": DecisionTreeRegressor(max_leaf_nodes=128),
-            "Soft forest": RandomForestRegressor(10, max_leaf_nodes=48),
-        }
+    """Fit each raced kind of model that suits the file's last column."""
+    readings = pd.read_csv(path)
+    label = readings.pop(readings.columns[-1])
+    if is_float_dtype(label):
+        recipes = _RACED_REGRESSORS
     else:
-        y = np.unique(y, return_inverse=True)[1]
-        estimators = {
-            "Tree": DecisionTreeClassifier(criterion="entropy", max_leaf_nodes=128),
-            "Pure forest": RandomForestClassifier(10, max_samples=min(800, len(y) - TIMED_ROWS)),
-            "Soft forest": _soft_forest(),
-        }
-    return [fit(path.stem, kind, estimator, x, y) for kind, estimator in estimators.items()]
+        recipes, label = _RACED_CLASSIFIERS, label.astype("category").cat.codes
+    x = _as_a_sensor_gives(readings)
+    return [fit(path.stem, kind, recipe, x, label.to_numpy()) for kind, recipe in recipes.items()]
 
 
 @cache
@@ -92,7 +99,7 @@ def bundled():
         "id3": ("Categorical ID3 tree", treegen.ID3Classifier(prune=False), _banded_sensors()),
         "forest": ("10-tree forest", RandomForestClassifier(10), cancer),
         "large forest": ("100-tree forest", RandomForestClassifier(100), cancer),
-        "probabilities": ("Soft forest's probabilities", _soft_forest(), cancer),
+        "probabilities": ("Soft forest's probabilities", _RACED_CLASSIFIERS["Soft forest"], cancer),
         "boosted": ("XGBoost, 50 trees", XGBClassifier(n_estimators=50, **boosting), cancer),
         "boosted classes": (
             "XGBoost, 10 classes of 8 trees",
@@ -111,8 +118,12 @@ def bundled():
     }
 
 
-def _soft_forest():
-    return RandomForestClassifier(10, max_leaf_nodes=48, min_samples_leaf=3)
+def _as_a_sensor_gives(readings):
+    """Use int16 where it holds every reading, since that is also the type that emlearn is best with."""
+    floats = readings.to_numpy(np.float32)
+    with np.errstate(invalid="ignore"):
+        counts = floats.astype(np.int16)
+    return counts if np.array_equal(counts, floats) else floats
 
 
 def _load(name, loader, dtype):

@@ -1,5 +1,6 @@
 """Measuring one program on one chip. A simulator always counts the same, so each result is kept on disk."""
 
+import sys
 from dataclasses import dataclass
 from functools import cache
 
@@ -28,9 +29,13 @@ class Result:
 
 
 def of_peer(case, export, chip):
-    """Measure at each level. A program that does not fit the chip gives no result."""
+    """Measure at each level. A program that does not build for the chip, or fit it, gives no result."""
     targets = [chips.Target(chip, level=level, flags=export.flags) for level in LEVELS]
-    results = (_result(export.name, case, export.source, export.rows, target) for target in targets)
+    try:
+        results = [_result(export.name, case, export.source, export.rows, target) for target in targets]
+    except chips.ProgramError as error:
+        print(f"{export.name} is left out of {case.title} on {chip}. {error}", file=sys.stderr)
+        return []
     return [result for result in results if result]
 
 
@@ -43,8 +48,8 @@ def of_treegen(case, target, options, language="c", with_data=True):
 
 
 def for_speed(case, chip, with_data=True):
-    targets = [chips.Target(chip, level=level) for level in LEVELS]
-    return fastest(of_treegen(case, target, Options(chip), with_data=with_data) for target in targets)
+    target = chips.Target(chip, level="-Os" if chip == "avr" else "-O2")
+    return of_treegen(case, target, Options(chip), with_data=with_data)
 
 
 def for_size(case, chip):
