@@ -264,3 +264,11 @@ def test_a_trained_model_is_held_to_a_budget_whole_or_refused(iris):
     tight = build(less).json
     assert [facts["code"][0]["optimize"] for facts in (roomy, tight)] == ["speed", "size"]
     assert tight["simulated_costs"][0]["flash"] <= less and tight["model"] == roomy["model"]
+
+
+def test_boosting_learns_only_what_float32_can_tell_apart():
+    rows = (f"{48.8566 + step * 1e-6:.6f},{'ab'[step // 7 % 2]}\n" for step in range(200))
+    Path("walk.csv").write_text("latitude,zone\n" + "".join(rows))
+    options = "--model", "boosting", "--trees", "3", "--hold-out", "shuffle"
+    result = treegen("build", "walk.csv", *options, *C_ON_HOST)
+    assert result.status == 0 and "float32" not in result.err

@@ -36,7 +36,7 @@ def learn(
         from treegen.importers import convert
         from treegen.report import Build
         from treegen.tables import read_like, read_table
-        from treegen.train import train
+        from treegen.train import as_fitted, train
 
         settings, budget, dialect = training.settings(), budget_of(limits, code), files.dialect()
         table = read_table(
@@ -64,6 +64,7 @@ def learn(
         else:
             progress("Training")
             search, trained = None, train(table, settings, test, progress)
+            table = replace(table, features=as_fitted(table.features, settings))
             source, target = trained.estimator, "" if table.label is None else str(table.label.name)
             model = replace(convert(source, table.features), target=target, reading=table.reading)
             evaluation, fitted_on, remarks = trained.evaluation, trained.fitted_on, trained.notes

@@ -20,7 +20,7 @@ from treegen.train.holdout import Fold, HeldOut, hold_out
 from treegen.train.importances import holds_fractions, importances, node_sums
 from treegen.train.job import infer_task
 from treegen.train.settings import HoldOut, ModelKind, Settings, Task
-from treegen.train.training import Training, train
+from treegen.train.training import Training, as_fitted, train
 
 if TYPE_CHECKING:
     from treegen.train.classifier import ID3Classifier
@@ -42,6 +42,7 @@ __all__ = [
     "Settings",
     "Task",
     "Training",
+    "as_fitted",
     "cheap_limits",
     "class_numbers",
     "entropy_gains",

@@ -43,18 +43,27 @@ def train(
     job = plan_job(table.label, settings)
     label = job.read(table.label)
     progress = progress or (lambda done: None)
+    features = as_fitted(table.features, settings)
     if test is None:
-        return _with_held_out_rows(job, table.features, label, table.ordered, progress)
+        return _with_held_out_rows(job, features, label, table.ordered, progress)
 
     settings.refuse(("hold_out", "test_share"), "training with a test file")
     if absent := [name for name in table.features.columns if name not in test.features.columns]:
         raise InputError(f"The test rows have no column {absent[0]!r}. Give them the training columns.")
     if test.label is None and label is not None:
         raise InputError(f"The test rows have no label. Give them the column {label.name!r}.")
-    estimator = job.fit(table.features, label, progress)
-    answers = job.ask(estimator, test.features[table.features.columns])
+    estimator = job.fit(features, label, progress)
+    answers = job.ask(estimator, as_fitted(test.features[features.columns], settings))
     evaluation = job.score(None if label is None else test.label, answers, "the test file")
-    return Training(estimator, evaluation, f"all {job.fitted_rows(table.features, label)}", job.notes)
+    return Training(estimator, evaluation, f"all {job.fitted_rows(features, label)}", job.notes)
+
+
+def as_fitted(features: pd.DataFrame, settings: Settings) -> pd.DataFrame:
+    """Return rows as the estimator takes them. Boosting would split float64s that a chip holds as one."""
+    if settings.model != "boosting":
+        return features
+    with np.errstate(over="ignore"):  # fitting refuses the infinity, by name
+        return features.astype(dict.fromkeys(features.select_dtypes(np.float64), np.float32))
 
 
 def _with_held_out_rows(
