@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.cli import treegen
-from treegen import __version__
+from treegen import __version__, cli
 from treegen.cli import COMMANDS
 
 TREEGEN = [sys.executable, "-m", "treegen"]
@@ -97,3 +97,12 @@ def test_an_interruption_leaves_no_file_and_no_process(pump_json, tmp_path, numb
     assert not Path("out").exists() and not list(scratch.glob("treegen-*"))
     with pytest.raises(ProcessLookupError):
         os.killpg(process.pid, 0)
+
+
+def test_typer_reads_a_real_process_s_arguments_so_that_windows_gets_wildcards(monkeypatch):
+    given = []
+    monkeypatch.setattr(sys, "argv", ["treegen", "train", "*.csv"])
+    monkeypatch.setattr(cli, "_prepare_process", lambda: None)
+    monkeypatch.setattr("typer.Typer.__call__", lambda app, arguments, **_: given.append(arguments))
+    cli.main()
+    assert given == [None]

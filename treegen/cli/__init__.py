@@ -21,20 +21,20 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command, and exit: with 0, with 1 for a failed check, or with 2 for bad input."""
     if arguments is None:
         _prepare_process()
-    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    words = list(sys.argv[1:] if arguments is None else arguments)
     prepare_streams()
     app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
     app.callback(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})(_treegen)
     for name in COMMANDS:
         function = getattr(import_module(f"{__name__}.{name}"), name)
-        app.command(name, cls=SectionedCommand)(as_command(function, is_wanted=name in arguments))
-    match arguments:
+        app.command(name, cls=SectionedCommand)(as_command(function, is_wanted=name in words))
+    match words:
         case [] | ["-h" | "--help"]:
             print(_help(app))
         case [name, "-h" | "--help"] if name in COMMANDS:
             print(_help(app, name))
         case _:
-            app(arguments, prog_name="treegen")
+            app(arguments, prog_name="treegen")  # given None, it also expands *.csv on Windows
 
 
 def _prepare_process() -> None:

@@ -154,10 +154,10 @@ def _imported(
     if more:
         raise InputError(f"{path} and {more[0]} are both models. Build one at a time.")
     data = [*(each for each in paths if each != path), *(opening.data or ())]
-    with working("Opening"):
-        opened = open_model(
-            path, data or test, files, label=label, allow_pickle=opening.allow_pickle, voting=opening.voting
-        )
+    opened = open_model(
+        path, data or test, files, label=label, allow_pickle=opening.allow_pickle, voting=opening.voting
+    )
+    with working("Reading"):
         facts = Build(
             opened.model,
             (opened.path, *data),

@@ -45,12 +45,12 @@ def export(
     chosen: list[Language] = list(dict.fromkeys(languages or ["rust" if package == "cargo" else "c"]))
     if package and chosen[1:]:
         raise InputError(f"--as {package} holds one language. Give --lang once.")
+    opened = open_model(
+        model, opening.data, files, label=label, allow_pickle=opening.allow_pickle, voting=opening.voting
+    )
     with working("Generating"):
         from treegen.emit import generate_all
 
-        opened = open_model(
-            model, opening.data, files, label=label, allow_pickle=opening.allow_pickle, voting=opening.voting
-        )
         rows = opened.rows
         codes = generate_all(opened.model, code.name, chosen, code.options(), rows)
     data = tuple(opening.data or ())

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from treegen.cli.console import note
+from treegen.cli.console import note, working
 from treegen.cli.options import FileOptions
 from treegen.errors import InputError
 
@@ -55,25 +55,28 @@ def open_model(
     voting: str = "soft",
 ) -> Opened:
     """Open a model file or a folder that `build` wrote, read `data` as it needs, and print any notes."""
-    from treegen.importers import convert, disagreement, open_source, saved_model_in, with_hard_voting
+    with working("Opening"):
+        from treegen.importers import convert, disagreement, open_source, saved_model_in, with_hard_voting
 
-    if path.is_dir():
-        path = saved_model_in(path)
-    source = open_source(path, allow_pickle=allow_pickle)
-    model, table, notes, hard_voting = convert(source), None, [], None
-    if data:
-        from treegen.tables import read_for
+        if path.is_dir():
+            path = saved_model_in(path)
+        source = open_source(path, allow_pickle=allow_pickle)
+        model, table, notes, hard_voting = convert(source), None, [], None
+        if data:
+            from treegen.tables import read_for
 
-        table = read_for(model, data, label=label, dialect=files.dialect())
-        if not model.named:  # the names x0, x1, ... would be taken for real ones
-            table = replace(table, features=table.features.set_axis(range(len(model.features)), axis=1))
-        with warnings.catch_warnings(record=True) as caught:
-            model = convert(source, table.features)
-        notes += [*table.notes, *(str(warning.message) for warning in caught)]
-    if voting == "hard":
-        exact = model
-        model = source = with_hard_voting(exact)
-        hard_voting = disagreement(exact, model, exact.encode(table.features)) if table else None
-        notes.append(str(hard_voting or "Hard voting changes some answers. Pass --data to measure how many."))
+            table = read_for(model, data, label=label, dialect=files.dialect())
+            if not model.named:  # the names x0, x1, ... would be taken for real ones
+                table = replace(table, features=table.features.set_axis(range(len(model.features)), axis=1))
+            with warnings.catch_warnings(record=True) as caught:
+                model = convert(source, table.features)
+            notes += [*table.notes, *(str(warning.message) for warning in caught)]
+        if voting == "hard":
+            exact = model
+            model = source = with_hard_voting(exact)
+            hard_voting = disagreement(exact, model, exact.encode(table.features)) if table else None
+            notes.append(
+                str(hard_voting or "Hard voting changes some answers. Pass --data to measure how many.")
+            )
     note(*notes)
     return Opened(path, model, source, table, tuple(notes), hard_voting)

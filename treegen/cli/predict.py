@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from treegen.cli.console import safe
+from treegen.cli.console import safe, working
 from treegen.cli.opening import open_model
 from treegen.cli.options import AllowPickleOption, FileOptions, ModelArgument, option
 
@@ -23,7 +23,8 @@ def predict(
 ) -> None:
     """Print one label or value for each row of a table."""
     opened = open_model(model, data, files, allow_pickle=allow_pickle)
-    answers = opened.model.predict(opened.data).tolist()
+    with working("Predicting"):
+        answers = opened.model.predict(opened.data).tolist()
     spelled = {label: safe(label).replace("\n", "\\n") for label in opened.model.classes}
     if probabilities:
         shares = opened.model.predict_proba(opened.data).tolist()

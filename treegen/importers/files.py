@@ -54,7 +54,7 @@ def open_source(path: str | PathLike[str], *, allow_pickle: bool = False) -> Any
     """Return the Model, estimator or booster in a file, for `convert`. Only a pickle can run code."""
     path = Path(path)
     with _failing_cleanly(path):
-        require_within("bytes in a model file", path.stat().st_size, str(path), "Use a smaller model.")
+        require_within("bytes in a model file", path.stat().st_size, "It", "Use a smaller model.")
         kind = _kind(path)
     if kind == "treegen":
         return load(path)
