@@ -134,7 +134,7 @@ def test_an_isolation_forest_gives_its_labels_and_scores(options):
     assert_allclose(model.outputs(model.scores(model.encode(frame)))[:, 0], estimator.score_samples(frame))
 
 
-def test_an_isolation_forest_sends_a_sparse_matrixs_nan_right():
+def test_an_isolation_forest_follows_its_release_on_a_sparse_matrixs_nan():
     matrix = sparse.csr_matrix(readings(gaps=True).to_numpy())
     assert_agrees(small("IsolationForest", max_samples=40).fit(matrix), matrix)
 

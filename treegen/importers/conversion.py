@@ -5,6 +5,8 @@ from typing import Any
 
 from treegen.importers.estimators import own_model
 from treegen.importers.folding import fold
+from treegen.importers.oracles import oracle
+from treegen.importers.releases import require_agreement, untested_releases
 from treegen.importers.source import describe, reporting_damage
 from treegen.importers.voting import disagreement, with_hard_voting
 from treegen.model import Model, validate
@@ -20,7 +22,7 @@ def convert(source: Any, data: Any = None, *, voting: str = "soft") -> Model:
     """
     require_choice("voting", voting, ("soft", "hard"))
     with reporting_damage(source):
-        model = own_model(source) or validate(fold(describe(source, data)))
+        model = own_model(source) or _imported(source, data)
     if voting == "soft":
         return model
     voted = with_hard_voting(model)
@@ -29,3 +31,10 @@ def convert(source: Any, data: Any = None, *, voting: str = "soft") -> Model:
     else:
         warnings.warn(str(disagreement(model, voted, model.encode(data))), stacklevel=2)
     return voted
+
+
+def _imported(source: Any, data: Any) -> Model:
+    model = validate(fold(describe(source, data)))
+    if releases := untested_releases():
+        require_agreement(oracle(source, model, data), releases)
+    return model

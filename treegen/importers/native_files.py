@@ -53,9 +53,8 @@ def _check_xgboost(learner: Any) -> None:
     require(
         0 < int(forest["gbtree_model_param"]["num_parallel_tree"]) <= len(trees), "it miscounts its trees"
     )
-    require(
-        len(learner["gradient_booster"].get("weight_drop", trees)) == len(trees), "it miscounts its trees"
-    )
+    weights = xgboost_reader.dropout_weights(learner)
+    require(weights is None or len(weights) == len(trees), "it miscounts its trees")
     require(_spans(forest.get("iteration_indptr", (0, len(trees))), len(trees)), "it miscounts its rounds")
     require(len(learner.get("feature_types", ())) in (0, len(features)), "it miscounts its columns")
     for number, (tree, saved) in enumerate(zip(trees, forest["trees"], strict=True)):

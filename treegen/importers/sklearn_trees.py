@@ -227,7 +227,8 @@ def read_isolation_forest(estimator: Any, given: Any) -> Draft:
         strict=True,
     ):
         tree = read_tree(member, unpack, depths + remainders - 1.0)
-        if is_sparse(given):  # `Tree._apply_sparse_csr` sends NaN right, and only this estimator lets it in
+        # Before 1.10, `Tree._apply_sparse_csr` sends NaN right, and only this estimator lets it in.
+        if is_sparse(given) and not hasattr(member, "categorical_features"):
             tree = Tree(
                 tuple(
                     Threshold(n.feature, n.limit, False) if isinstance(n, Threshold) else n

@@ -84,9 +84,9 @@ def _read(booster: Any, wrapper: Any, given: Any, predict: Callable[[Any, bool],
     trees = read_trees(learner, features)
     if wrapper is not None and "best_iteration" in learner["attributes"]:
         trees = trees[: forest["iteration_indptr"][wrapper.best_iteration + 1]]
-    if "weight_drop" in learner["gradient_booster"]:
-        weights = learner["gradient_booster"]["weight_drop"]
-        offsets = base if wrapper is not None else np.zeros_like(base)
+    if (weights := dropout_weights(learner)) is not None:
+        is_dart = learner["gradient_booster"]["name"] == "dart"
+        offsets = base if wrapper is not None and is_dart else np.zeros_like(base)
         trees = [_dropped_out(t, w, offsets[t.first_score]) for t, w in zip(trees, weights, strict=False)]
     names = list(learner["feature_names"])
     model = Model(
@@ -178,6 +178,11 @@ def _base_margin(learner: Any) -> NDArray[np.float32]:
     document = json.dumps({"learner": bare, "version": [*installed_release(), 0]})
     booster = xgboost.Booster(model_file=bytearray(document.encode()))
     return np.ravel(booster.predict(xgboost.DMatrix(np.zeros((1, 1)), nthread=1), output_margin=True))
+
+
+def dropout_weights(learner: Any) -> Any:
+    """Return each tree's weight, or None. They moved into the forest when gbtree took over dart's work."""
+    return learner["gradient_booster"].get("weight_drop", forest_of(learner).get("weight_drop"))
 
 
 def _dropped_out(tree: Tree, weight: np.float32, offset: np.float32) -> Tree:
