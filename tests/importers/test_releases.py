@@ -12,7 +12,7 @@ def newer_libraries(monkeypatch):
     monkeypatch.setattr(releases, "NEWEST_TESTED", dict.fromkeys(releases.NEWEST_TESTED, (0, 0)))
 
 
-@pytest.mark.parametrize("name", ONE_OF_EACH_FAMILY)
+@pytest.mark.parametrize("name", [*ONE_OF_EACH_FAMILY, "tree-of-integers"])
 def test_a_model_that_is_read_rightly_converts(name):
     assert convert(source(name).estimator, source(name).data).trees
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from treegen.errors import InputError
 from treegen.importers.oracles import Oracle
-from treegen.model import Model, Rows, Threshold
+from treegen.model import INTEGER_TYPES, Model, Rows, Threshold
 
 NEWEST_TESTED = {"sklearn": (1, 10), "xgboost": (3, 4), "lightgbm": (4, 7)}
 
@@ -46,6 +46,9 @@ def _trial_rows(model: Model) -> Rows:
         if isinstance(split, Threshold) and np.isfinite(split.limit):
             values[split.feature].append(split.limit)
     rows = np.column_stack([random.choice(own, _TRIAL_ROWS) for own in values])
+    for cells, feature in zip(rows.T, model.features, strict=True):
+        if feature.type in INTEGER_TYPES:
+            cells[:] = np.floor(cells).clip(*INTEGER_TYPES[feature.type])
     if floats := [index for index, each in enumerate(model.features) if each.type == "float32"]:
         gapped = np.arange(0, _TRIAL_ROWS, 4)
         rows[gapped, random.choice(floats, len(gapped))] = np.nan
