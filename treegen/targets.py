@@ -18,6 +18,8 @@ GOALS: tuple[Goal, ...] = get_args(Goal)
 LAYOUTS: tuple[LayoutName, ...] = get_args(LayoutName)
 INPUTS: tuple[Inputs, ...] = get_args(Inputs)
 
+SUFFIXES: dict[Language, str] = {"c": ".h", "cpp": ".hpp", "rust": ".rs"}
+
 
 def require_choice(option: str, value: object, choices: tuple[str, ...]) -> None:
     if value not in choices:

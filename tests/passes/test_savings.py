@@ -1,6 +1,7 @@
 """Each pass saves what it sets out to."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -61,6 +62,13 @@ def test_one_huge_leaf_does_not_coarsen_the_usual_ones():
     model = Model(FEATURES, (tree,) * 3, (0.0,), divisor=3)
     sums = integer_sums(model)
     assert sums.model.scores(np.zeros((1, 3))).item() * sums.gains[0] == pytest.approx(0.001, abs=3e-9)
+
+
+def test_trees_that_nearly_cancel_are_summed_as_finely_as_what_is_left_needs():
+    model = forest(((7.00001,), (-3.1,)), ((-7.0,), (3.10003,)))
+    model = replace(model, trees=tuple(Tree((cut(0), *tree.leaves)) for tree in model.trees))
+    rows, sums = np.array([[0.0, 0, 0], [1.0, 0, 0]]), integer_sums(model)
+    np.testing.assert_allclose(sums.model.scores(rows) * sums.gains, model.scores(rows), rtol=0, atol=1.5e-11)
 
 
 def test_values_that_float32_cannot_tell_apart_are_refused():

@@ -24,10 +24,10 @@ from treegen.cli.options import (
     option,
     refuse,
 )
-from treegen.cli.output import SUFFIXES, default_folder, is_among, require_writable, stale_code
+from treegen.cli.output import default_folder, is_among, require_writable, stale_code
 from treegen.errors import CheckError, InputError
 from treegen.files import write_files
-from treegen.targets import LANGUAGES, Language
+from treegen.targets import LANGUAGES, SUFFIXES, Language
 
 if TYPE_CHECKING:
     from treegen.deploy import Board

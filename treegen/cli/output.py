@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 from treegen.errors import InputError
 from treegen.files import is_replaceable
+from treegen.targets import SUFFIXES
 
 if TYPE_CHECKING:
     from treegen.model import Model
 
-SUFFIXES = {"c": ".h", "cpp": ".hpp", "rust": ".rs"}
 FOLDER_SUFFIX = "_treegen"
 
 

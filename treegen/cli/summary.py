@@ -8,10 +8,10 @@ from rich.text import Text
 from rich.tree import Tree
 
 from treegen.cli.console import STATUS_STYLES, grid, show, text
-from treegen.cli.output import SUFFIXES
 from treegen.model import Model
-from treegen.model.wording import printable
+from treegen.model.wording import counted, printable
 from treegen.report import Build, Twig, twigs, usage, wording
+from treegen.targets import SUFFIXES
 from treegen.train import ClassificationScores
 
 _MOST_NODES, _MOST_LINES = 15, 24
@@ -58,9 +58,7 @@ def _tree(build: Build) -> Part:
     for twig in rest[:_MOST_LINES]:
         open_branches[twig.depth :] = [open_branches[twig.depth - 1].add(_twig(model, twig))]
     if unshown := rest[_MOST_LINES:]:
-        open_branches[0].add(
-            text(f"and {wording.counted(len(unshown), 'more branch', 'more branches')}", "dim")
-        )
+        open_branches[0].add(text(f"and {counted(len(unshown), 'more branch', 'more branches')}", "dim"))
     return "", open_branches[0]
 
 
@@ -72,7 +70,7 @@ def _twig(model: Model, twig: Twig) -> Text:
     elif twig.mix and not twig.has_children:
         line += Text.assemble(": most often ", text(printable(model.classes[twig.winner]), colour))
     if not twig.has_children:
-        behind = wording.evidence(twig.rule) if twig.rule else wording.counted(twig.leaves, "leaf", "leaves")
+        behind = wording.evidence(twig.rule) if twig.rule else counted(twig.leaves, "leaf", "leaves")
         line += text(f"  {behind}", "dim")
     return line
 
@@ -82,7 +80,7 @@ def _quality(build: Build) -> Iterator[Part]:
     body: list[RenderableType] = []
     if scores := build.evaluation:
         name, figure, others = wording.score(scores)
-        remark = f"on {wording.counted(scores.rows, 'held-out row')}" + (f" ({others})" if others else "")
+        remark = f"on {counted(scores.rows, 'held-out row')}" + (f" ({others})" if others else "")
         heading = _heading(f"{name} {figure}", remark)
         if isinstance(scores, ClassificationScores) and not (build.codes and scores.classes[_BRIEF_CLASSES:]):
             body.append(_confusion(scores))

@@ -12,7 +12,7 @@ from treegen.files import write_files
 from treegen.importers import convert
 from treegen.layouts import Options, Plan, plan
 from treegen.model import Model, Rows
-from treegen.targets import LANGUAGES, ChipName, Goal, Inputs, Language, LayoutName, require_choice
+from treegen.targets import LANGUAGES, SUFFIXES, ChipName, Goal, Inputs, Language, LayoutName, require_choice
 
 _TEMPLATES = {"c": "c/model.h.j2", "cpp": "c/model.hpp.j2", "rust": "rust/model.rs.j2"}
 _DEFAULTS = Options()
@@ -55,7 +55,7 @@ def generate_all(
 
 def _render(chosen: Plan, name: str, language: Language, names: Names) -> Code:
     template = _TEMPLATES[language]
-    filename = name + Path(template).suffixes[0]
+    filename = name + SUFFIXES[language]
     about = {"plan": chosen, "model": chosen.model, "program": chosen.program}
     spelling = {"name": name, "language": language, "names": names, "filename": filename}
     return Code(

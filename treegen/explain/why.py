@@ -7,7 +7,7 @@ from typing import Any
 from treegen.errors import InputError
 from treegen.explain.outcomes import answer, outcome, pick_tree, with_support
 from treegen.model import Feature, Leaf, Model, Tree, as_frame
-from treegen.model.wording import describe, number, printable
+from treegen.model.wording import category, describe, number, printable
 
 
 @dataclass(frozen=True)
@@ -72,8 +72,7 @@ def _route(model: Model, number: int, tree: Tree, position: int, values: list[st
 
 def _value(feature: Feature, value: float) -> str:
     if feature.is_category:
-        label = ("unknown", *feature.categories)[int(value)]
-        return "missing" if label is None else printable(label)
+        return category(feature, int(value))
     if feature.missing and feature.missing[0] <= value <= feature.missing[1]:
         return f"{number(value)}, which means missing"
     return "missing" if math.isnan(value) else number(value)

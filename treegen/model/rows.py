@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from treegen.errors import InputError
 from treegen.model.feature import INTEGER_TYPES, UNKNOWN, Feature
+from treegen.model.wording import listed
 
 Rows: TypeAlias = NDArray[np.float64]
 """One column a feature, holding what the chip is given: a float32, an integer or a category's code."""
@@ -44,7 +45,7 @@ def encode(data: Any, features: Sequence[Feature], named: bool) -> Rows:
         columns = {name.replace(" ", "_"): name for name in names} | {name: name for name in names}
         if absent := [feature.name for feature in features if feature.name not in columns]:
             raise InputError(
-                f"The data has no column {_some(absent)}, which the model reads. It has {_some(names)}."
+                f"The data has no column {listed(absent)}, which the model reads. It has {listed(names)}."
             )
         frame = frame[[columns[feature.name] for feature in features]]
     if frame.shape[1] != len(features):
@@ -93,8 +94,3 @@ def _numbers(column: "pd.Series[Any]", feature: Feature) -> NDArray[Any]:
             "Mend the value, or give the column a wider type."
         )
     return values
-
-
-def _some(names: Sequence[str], most: int = 8) -> str:
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(map(repr, names[:most])) + more

@@ -1,7 +1,7 @@
-"""How a condition is put into words, wherever one is shown to a person."""
+"""How conditions, values and names are put into words, wherever they are shown to a person."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from treegen.model.feature import UNKNOWN, Feature
 from treegen.model.floats import shortest
@@ -54,3 +54,21 @@ def number(value: float) -> str:
 def printable(label: object) -> str:
     """Escape what a terminal would obey or hide: control characters, line breaks, direction marks."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(label)) or '""'
+
+
+def quote(text: str, most: int = 60) -> str:
+    return repr(text if len(text) <= most else text[:most] + "...")
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(quote, names[:most])) + more
+
+
+def counted(count: float, one: str, many: str = "") -> str:
+    return f"{count:,.0f} {one if round(count) == 1 else many or one + 's'}"
+
+
+def category(feature: Feature, code: int) -> str:
+    label = ("unknown", *feature.categories)[code]
+    return "missing" if label is None else printable(label)

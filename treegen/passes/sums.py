@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from treegen.errors import InputError
 from treegen.model import Leaf, Model, Tree
+from treegen.passes.magnitude import usual_sizes
 from treegen.passes.simplify import relabel, simplify
 
 _TOLERANCE = 0.49e-6  # two scores can then be misordered only within 1e-6 of each other
@@ -76,16 +77,25 @@ def _scales(model: Model, leaves: list[NDArray[np.float64]], are_shares: bool) -
         for score, column in enumerate(values.T, start=tree.first_score):
             parts[score].append(column)
     parts = [terms or [np.zeros(1)] for terms in parts]
-    # Scores that are compared with each other must share a scale.
-    together = model.is_classifier or model.link in _EXPONENTIAL
-    groups = [parts] if together else [[terms] for terms in parts]
-    return np.resize([_scale(model, group, are_shares) for group in groups], len(parts))
+    is_absolute = are_shares or model.link in _EXPONENTIAL
+    gain = abs(model.link_scale) / model.divisor
+    tolerances = [_TOLERANCE / gain] if is_absolute else _relative_tolerances(model, parts, gain)
+    if is_absolute or model.is_classifier:  # scores that are compared with each other must share a scale
+        return np.full(len(parts), _scale(model, parts, gain, min(tolerances)))
+    return np.array([_scale(model, [own], gain, most) for own, most in zip(parts, tolerances, strict=True)])
 
 
-def _scale(model: Model, scores: list[list[NDArray[np.float64]]], are_shares: bool) -> float:
-    gain, is_exponential = abs(model.link_scale) / model.divisor, model.link in _EXPONENTIAL
+def _relative_tolerances(model: Model, parts: list[list[NDArray[np.float64]]], gain: float) -> list[float]:
+    sizes = [size or 1.0 for size in usual_sizes(model, parts)]
+    if model.is_classifier:
+        return [_TOLERANCE * min(size, 1 / gain) for size in sizes]
+    # A value is compared with no other, so it may use nearly all of the 1e-6. Squaring doubles an error.
+    return [_TOLERANCE * size * (0.5 if model.link == "signed_square" else 1.7) for size in sizes]
+
+
+def _scale(model: Model, scores: list[list[NDArray[np.float64]]], gain: float, tolerance: float) -> float:
+    is_exponential = model.link in _EXPONENTIAL
     largest = max(sum(float(np.abs(values).max()) for values in terms) for terms in scores) or 1.0
-    tolerance = _TOLERANCE / gain if is_exponential or are_shares else _linear_tolerance(model, scores, gain)
     wanted, most = max(map(len, scores)) / 2 / tolerance, 2.0 ** (_WIDEST_SUM - 1) / largest
     needed = min(wanted, most)
 
@@ -106,14 +116,6 @@ def _scale(model: Model, scores: list[list[NDArray[np.float64]]], are_shares: bo
     return scale
 
 
-def _linear_tolerance(model: Model, scores: list[list[NDArray[np.float64]]], gain: float) -> float:
-    typical = min(filter(None, map(_typical_size, scores)), default=1.0)
-    if model.is_classifier:
-        return _TOLERANCE * min(typical, 1 / gain)
-    # A value is compared with no other, so it may use nearly all of the 1e-6. Squaring doubles an error.
-    return _TOLERANCE * typical * (0.5 if model.link == "signed_square" else 1.7)
-
-
 def _exact_scale(scores: list[list[NDArray[np.float64]]], factor: float, most: float) -> float | None:
     """Return the least `factor * 2**n` that makes every value whole, if it is at most `most`."""
     values = np.concatenate([values for terms in scores for values in terms]) * factor
@@ -122,14 +124,6 @@ def _exact_scale(scores: list[list[NDArray[np.float64]]], factor: float, most: f
     lowest_bit = exponents - 53 + np.log2(whole & -whole)
     power = max(-int(lowest_bit.min()), -126) if len(whole) else 0
     return factor * 2.0**power if power <= math.log2(most / factor) else None
-
-
-def _typical_size(terms: list[NDArray[np.float64]]) -> float:
-    """Estimate a sum's usual size from below. Medians keep a few huge leaves from coarsening the rest."""
-    middles = [float(np.median(values)) for values in terms]
-    gaps = [np.abs(values - middle) for values, middle in zip(terms, middles, strict=True)]
-    spreads = (float(np.median(gap[gap > 0])) for gap in gaps if gap.any())
-    return abs(sum(middles)) + math.hypot(*spreads)
 
 
 def _shared_rows(values: NDArray[np.float64]) -> list[tuple[float, ...]]:

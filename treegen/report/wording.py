@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from treegen.chips import CHIP_FACTS
 from treegen.explain import Rule
 from treegen.model import Model
-from treegen.model.wording import printable
+from treegen.model.wording import counted, printable
 from treegen.report.drawing import Twig
 from treegen.report.narrowing import Narrowing
 from treegen.train import AnomalyScores, ClassificationScores, Evaluation
@@ -16,10 +16,6 @@ from treegen.verification import LANGUAGE_TITLES, Check
 
 if TYPE_CHECKING:
     from treegen.budget import Fit
-
-
-def counted(count: float, one: str, many: str = "") -> str:
-    return f"{count:,.0f} {one if round(count) == 1 else many or one + 's'}"
 
 
 def listed(names: Sequence[object], most: int = 6) -> str:

@@ -10,9 +10,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from treegen.model import Label
-from treegen.tables.names import listed
+from treegen.model.wording import listed, quote
 from treegen.tables.numbers import is_whole
-from treegen.tables.sheet import Column, quote
+from treegen.tables.sheet import Column
 from treegen.tables.spelling import NO_TEXT, gist, tidy
 
 _REGIONS = frozenset(["EU", "EMEA", "APAC", "LATAM", "ASIA", "AS", "SA", "AF", "OC", "OCE", "EUW"])

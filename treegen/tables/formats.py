@@ -17,11 +17,12 @@ import pyarrow.compute as pc
 
 from treegen.errors import InputError
 from treegen.limits import LIMITS
+from treegen.model.wording import listed
 from treegen.tables.delimited import read_delimited
 from treegen.tables.dialect import Dialect
 from treegen.tables.grid import require_size, to_sheet
 from treegen.tables.header import Expected
-from treegen.tables.names import distinct_names, listed, locate
+from treegen.tables.names import distinct_names, locate
 from treegen.tables.sheet import Column, Origin, Sheet
 from treegen.tables.spelling import EITHER_NUMBER, PADDING
 

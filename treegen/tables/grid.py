@@ -13,10 +13,11 @@ import pyarrow.compute as pc
 
 from treegen.errors import InputError
 from treegen.limits import require_within
+from treegen.model.wording import counted, quote
 from treegen.tables.dialect import Dialect
 from treegen.tables.header import Expected, Record, find_header, usual_width
 from treegen.tables.names import distinct_names, numbered
-from treegen.tables.sheet import Column, Origin, Sheet, counted, quote
+from treegen.tables.sheet import Column, Origin, Sheet
 from treegen.tables.spelling import PADDING, decimal_mark, is_number
 
 _HEAD_ROWS = 300

@@ -10,8 +10,8 @@ from statistics import median_high
 from typing import NamedTuple, TypeAlias
 
 from treegen.errors import InputError
+from treegen.model.wording import quote
 from treegen.tables.names import loosely, names_a_label
-from treegen.tables.sheet import quote
 from treegen.tables.spelling import PLAIN_NUMBER, gist, is_gap, is_number, is_timestamp
 
 Record: TypeAlias = tuple[int, list[str]]

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from treegen.errors import InputError
+from treegen.model.wording import listed
 from treegen.tables.categories import categorical
-from treegen.tables.names import Reference, listed, locate, names_a_label, resolve
+from treegen.tables.names import Reference, locate, names_a_label, resolve
 from treegen.tables.sheet import Sheet, stack
 from treegen.tables.spelling import is_gap, is_number, is_timestamp, tidy
 

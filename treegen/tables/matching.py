@@ -7,11 +7,12 @@ import pandas as pd
 
 from treegen.errors import InputError
 from treegen.model import Model
+from treegen.model.wording import counted, listed
 from treegen.tables.header import Expected
 from treegen.tables.leakage import leak
-from treegen.tables.names import Reference, listed, locate, loosely, numbered, resolve, suggestion
+from treegen.tables.names import Reference, locate, loosely, numbered, resolve, suggestion
 from treegen.tables.numbers import parse_numbers
-from treegen.tables.sheet import Column, Sheet, counted
+from treegen.tables.sheet import Column, Sheet
 from treegen.tables.spelling import gist, is_gap, is_number
 from treegen.tables.table import Reading
 

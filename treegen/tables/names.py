@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from typing import TypeAlias
 
 from treegen.errors import InputError
-from treegen.tables.sheet import quote
+from treegen.model.wording import listed
 
 Reference: TypeAlias = str | int
 """A column's name, or its number from 1."""
@@ -73,8 +73,3 @@ def suggestion(mistyped: str, names: Sequence[str]) -> str:
     by_key = {loosely(name): name for name in names}
     close = get_close_matches(loosely(mistyped), by_key, n=1)
     return f"Did you mean {by_key[close[0]]!r}?" if close else f"The columns are {listed(names)}."
-
-
-def listed(names: Sequence[str], most: int = 8) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(map(quote, names[:most])) + more

@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 
 from treegen.errors import InputError
 from treegen.model import INTEGER_TYPES
+from treegen.model.wording import counted
 from treegen.tables import spelling
-from treegen.tables.sheet import Column, counted, matches
+from treegen.tables.sheet import Column, matches
 
 _MOST_CODES = 12
 """More different numbers than this are measurements, not the codes of categories."""

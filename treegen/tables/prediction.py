@@ -10,6 +10,7 @@ import pandas as pd
 from treegen.errors import InputError
 from treegen.model import INTEGER_TYPES, Feature, Label, Model
 from treegen.model.dtypes import numeric_type
+from treegen.model.wording import counted
 from treegen.tables.categories import match_categories, numeric_categories
 from treegen.tables.clocks import read_clock
 from treegen.tables.dialect import Dialect
@@ -18,7 +19,7 @@ from treegen.tables.labels import class_names, file_labels
 from treegen.tables.matching import expectations, find_columns
 from treegen.tables.names import Reference
 from treegen.tables.numbers import as_integers, is_whole, parse_numbers, with_points
-from treegen.tables.sheet import Column, counted, matches, stack
+from treegen.tables.sheet import Column, matches, stack
 from treegen.tables.table import Reading, Table
 
 

@@ -11,6 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from treegen.model.wording import quote
+
 
 @dataclass(frozen=True, eq=False)
 class Origin:
@@ -107,11 +109,3 @@ def matches(texts: Any, pattern: str) -> NDArray[np.bool_]:
     """Tell which of an Arrow array's texts match the whole pattern, in any letter case."""
     found = pc.match_substring_regex(texts, f"^(?:{pattern})$", ignore_case=True)
     return np.asarray(found, dtype=np.bool_)
-
-
-def quote(text: str, most: int = 60) -> str:
-    return repr(text if len(text) <= most else text[:most] + "...")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"

@@ -11,6 +11,7 @@ import pandas as pd
 from treegen.errors import InputError
 from treegen.limits import LIMITS, require_within
 from treegen.model import INTEGER_TYPES
+from treegen.model.wording import counted, listed
 from treegen.tables import clocks
 from treegen.tables.categories import learn_categories, numeric_categories
 from treegen.tables.dialect import Dialect
@@ -19,9 +20,9 @@ from treegen.tables.grid import require_size
 from treegen.tables.header import Expected
 from treegen.tables.labels import choose_label, file_labels, is_cut_off
 from treegen.tables.leakage import TIMESTAMP, leak
-from treegen.tables.names import Reference, distinct_names, listed, locate, loosely, resolve
+from treegen.tables.names import Reference, distinct_names, locate, loosely, resolve
 from treegen.tables.numbers import as_integers, is_whole, parse_numbers, with_points
-from treegen.tables.sheet import Column, Sheet, counted, stack
+from treegen.tables.sheet import Column, Sheet, stack
 from treegen.tables.table import Reading, Table
 
 _FLOAT_TYPES = ("float", "float32")

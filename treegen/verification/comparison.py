@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treegen.chips import Answers
-from treegen.model import UNKNOWN, Feature, Model, Split, Threshold
-from treegen.model.wording import describe, number, printable
+from treegen.model import Feature, Model, Split, Threshold
+from treegen.model.wording import category, describe, number, printable
 from treegen.verification.cases import PRECISION, Cases
 
 _SHOWN_MISMATCHES = 3
@@ -127,8 +127,7 @@ def _margin(path: list[tuple[Split, int]], values: NDArray[np.float64]) -> float
 
 def _input(feature: Feature, value: float) -> str:
     if feature.is_category:
-        label = "unknown" if value == UNKNOWN else feature.categories[int(value) - 1]
-        return "missing" if label is None else printable(label)
+        return category(feature, int(value))
     if math.isnan(value):
         bits = int(np.float64(value).view(np.uint64)) & 0xFFFFFFFF  # where nan_with_bits puts them
         return f"NaN ({bits:#x})" if bits else "NaN"

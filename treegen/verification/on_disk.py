@@ -9,9 +9,9 @@ from treegen.errors import InputError
 from treegen.importers import saved_models
 from treegen.layouts import Options
 from treegen.model import Model
-from treegen.targets import Language
+from treegen.targets import SUFFIXES
 
-_LANGUAGES: dict[str, Language] = {".h": "c", ".hpp": "cpp", ".rs": "rust"}
+_LANGUAGES = {suffix: language for language, suffix in SUFFIXES.items()}
 _OPTIONS = re.compile(r"Options: chip=(\S+) optimize=(\w+) layout=(\w+) inputs=(\w+)")
 _HEAD_LENGTH = 4096
 
