@@ -26,6 +26,7 @@ FOR_TESTS = (
     "libclang-rt-dev",
     "qemu-system-arm",
     "rust-clippy",
+    "simavr",
 )
 """Debian packages beyond those that `treegen doctor` knows of."""
 

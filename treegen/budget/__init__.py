@@ -4,5 +4,16 @@ from treegen.budget.fitting import Fit, fit_budget, fit_table
 from treegen.budget.problem import METRICS, Metric
 from treegen.budget.room import Budget, Size
 from treegen.budget.search import Point
+from treegen.budget.trained import options_that_fit
 
-__all__ = ["METRICS", "Budget", "Fit", "Metric", "Point", "Size", "fit_budget", "fit_table"]
+__all__ = [
+    "METRICS",
+    "Budget",
+    "Fit",
+    "Metric",
+    "Point",
+    "Size",
+    "fit_budget",
+    "fit_table",
+    "options_that_fit",
+]

@@ -15,7 +15,7 @@ from treegen.budget.search import MOST_ROWS, Found, Point, Search
 from treegen.errors import InputError
 from treegen.limits import require_within
 from treegen.model import Model, as_frame, column_names
-from treegen.tables import Table, leaky_columns
+from treegen.tables import Table
 from treegen.tables.leakage import TIMESTAMP
 from treegen.targets import ChipName, Goal
 from treegen.train import (
@@ -30,6 +30,7 @@ from treegen.train import (
 )
 from treegen.train.columns import feature_of, text_as_categories
 from treegen.train.job import Job, plan_job
+from treegen.train.leaks import leave_out_leaks
 
 _FEWEST_ROWS = 10
 _DEFAULTS = Settings()
@@ -85,7 +86,8 @@ def fit_budget(
     Row numbers, identifiers and timestamps are left out, unless `keep` names them.
     """
     budget = Budget(flash, chip, ram, cycles, optimize)
-    leaks = _leaks(X, keep)
+    has_names = column_names(X) and not as_frame(X).columns.has_duplicates
+    leaks = leave_out_leaks(as_frame(X), keep) if has_names else {}
     data = as_frame(X).drop(columns=list(leaks)) if leaks else X
     _, problem = _pose(data, y, metric, Settings(task=task, seed=seed))
     search = Search(budget, ordered or TIMESTAMP in leaks.values(), seed, jobs)
@@ -188,16 +190,6 @@ def _pose(data: Any, labels: Any, metric: Metric, settings: Settings) -> tuple[J
     numbers = regression_labels(label) if job.regression else class_numbers(label, job.classes)[0]
     metric = choose_metric(metric, job.regression)
     return job, Problem(blank, metric, blank.encode(frame), numbers, np.ones(len(frame)))
-
-
-def _leaks(data: Any, keep: Collection[str]) -> dict[str, str]:
-    if not column_names(data) or (frame := as_frame(data)).columns.has_duplicates:
-        return {}
-    leaks = {name: reason for name, reason in leaky_columns(frame).items() if name not in keep}
-    if leaks:
-        listed = "; ".join(f"{name!r}: {reason}" for name, reason in leaks.items())
-        warnings.warn(f"Left out {listed}. To use such a column, pass keep=[its name].", stacklevel=3)
-    return leaks
 
 
 def _fit(

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treegen.budget.problem import Problem
-from treegen.model import Rows, Split, Switch, Threshold
+from treegen.model import Rows, Split, Switch, Threshold, floats
 from treegen.train import cheap_limits
 from treegen.train.samples import Floats, Indexes
 
@@ -148,9 +148,7 @@ def _lattice(distinct: Floats, weights: Floats, whole: bool, detail: float) -> F
 
 def _ranks(values: Floats, whole: bool) -> NDArray[np.int64]:
     """Return the integers by which the chip compares these values."""
-    if whole:
-        return np.floor(values).astype(np.int64)
-    return np.abs(values).astype(np.float32).view(np.int32).astype(np.int64) * np.where(values < 0, -1, 1)
+    return np.floor(values).astype(np.int64) if whole else floats.ranks(values)
 
 
 def _entropy(shares_below: Floats) -> float:

@@ -14,6 +14,7 @@ from treegen.model import Model, Rows
 from treegen.targets import ChipName, Goal, Inputs, Language, LayoutName
 from treegen.verification import costs_of, longest_path
 
+UNITS = {"flash": "bytes of flash", "ram": "bytes of RAM", "cycles": "cycles"}
 _AMOUNT = re.compile(r"\s*(\d{1,12}(?:\.\d+)?)\s*(?:([km])i?)?(?:b|bytes)?\s*", re.IGNORECASE)
 _CALLER = 8  # bytes, since a program's alignment and its way of calling move the size a little
 _UNCOMPILED = 0.8  # of the budget, which is all that a mere estimate may fill

@@ -13,7 +13,7 @@ from treegen.budget.ensemble import Ensemble
 from treegen.budget.paths import Candidate, follow, squeeze
 from treegen.budget.problem import Problem
 from treegen.budget.recipes import SHARP_TREE, recipes, start, survey
-from treegen.budget.room import Budget, Meter, Size
+from treegen.budget.room import UNITS, Budget, Meter, Size
 from treegen.errors import InputError
 from treegen.model import Model, validate
 from treegen.train import HoldOut, Progress, hold_out
@@ -22,7 +22,6 @@ MOST_ROWS = 30_000
 _VALIDATION_SHARE = 0.2
 _REFIT_SWEEPS = 4
 _REFIT_GROWTH = 1.2  # more rows bear out more splits
-_UNITS = {"flash": "bytes of flash", "ram": "bytes of RAM", "cycles": "cycles"}
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,7 @@ class Search:
         found, budget = self._one_split(problem), self.budget
         if over := [name for name, load in found.size.loads(budget).items() if load > 1]:
             given, needed = (
-                " and ".join(f"{amounts[name]:,} {_UNITS[name]}" for name in over)
+                " and ".join(f"{amounts[name]:,} {UNITS[name]}" for name in over)
                 for amounts in (vars(budget), found.size.needs())
             )
             raise InputError(

@@ -91,9 +91,9 @@ def build(
         # A search confirmed the size of the code for its own options, with no rows to tune it.
         options, rows = (facts.search.budget.options, None) if facts.search else (code.options(), facts.rows)
         if budget:
-            from treegen.cli.squeezing import squeeze
+            from treegen.budget import options_that_fit
 
-            options, remarks = squeeze(facts.model, budget, rows)
+            options, remarks = options_that_fit(facts.model, budget, rows)
             facts, rows = replace(facts, notes=(*facts.notes, *remarks)), None
         codes = tuple(generate_all(facts.model, code.name, chosen, options, rows))
         facts = replace(facts, board=board, codes=codes)

@@ -1,6 +1,5 @@
 """ID3 as a scikit-learn estimator."""
 
-import warnings
 from collections.abc import Collection
 from dataclasses import replace
 from numbers import Integral, Real
@@ -23,12 +22,12 @@ from treegen.errors import InputError
 from treegen.limits import require_within
 from treegen.model import Model, Tree, as_frame, column_names
 from treegen.model.rows import encode
-from treegen.tables import leaky_columns
 from treegen.train.choice import Criterion
 from treegen.train.columns import feature_of, plain, text_as_categories
 from treegen.train.grower import Growth, Progress, grow
 from treegen.train.importances import importances
 from treegen.train.labels import ClassWeight, read_labels, read_weights
+from treegen.train.leaks import leave_out_leaks
 from treegen.train.merging import merge_switches
 from treegen.train.pruning import limit_leaves, prune
 from treegen.train.samples import Floats, Samples
@@ -120,7 +119,7 @@ class ID3Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         repeats, class_weights = read_weights(classes, self.classes_, sample_weight, self.class_weight)
         named, target = column_names(X) is not None, getattr(y, "name", None)
         categorical, keep = _chosen(self.categorical, frame, "categorical"), _chosen(self.keep, frame, "keep")
-        self.left_out_ = _leaks(frame, keep) if named else {}
+        self.left_out_ = leave_out_leaks(frame, keep) if named else {}
         if repeats is not None and not (counted := repeats > 0).all():
             frame, classes, repeats = frame[counted], classes[counted], repeats[counted]
 
@@ -239,15 +238,3 @@ def _chosen(choice: Collection[str | int], frame: pd.DataFrame, option: str) -> 
                 f"`{option}` names {column!r}, which is not a column. Give a name, or a position from 0."
             )
     return {known[column] for column in choice}
-
-
-def _leaks(frame: pd.DataFrame, keep: set[str]) -> dict[str, str]:
-    if len(keep) == frame.shape[1]:
-        return {}
-    leaks = {name: reason for name, reason in leaky_columns(frame).items() if name not in keep}
-    listed = "; ".join(f"{name!r}: {reason}" for name, reason in leaks.items())
-    if len(leaks) == frame.shape[1]:
-        raise InputError(f"No column is left to learn from ({listed}). Pass keep='all' to use them.")
-    if leaks:
-        warnings.warn(f"Left out {listed}. To use such a column, pass keep=[its name].", stacklevel=3)
-    return leaks

@@ -5,17 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from treegen.budget import Budget, Size
-from treegen.budget.room import Meter
+from treegen.budget.room import UNITS, Budget, Meter, Size
 from treegen.errors import CheckError
 from treegen.layouts import Options
 from treegen.model import Model, Rows
 from treegen.targets import Goal
 
-_UNITS = {"flash": "bytes of flash", "ram": "bytes of RAM", "cycles": "cycles"}
 
-
-def squeeze(model: Model, budget: Budget, rows: Rows | None) -> tuple[Options, list[str]]:
+def options_that_fit(model: Model, budget: Budget, rows: Rows | None) -> tuple[Options, list[str]]:
     """Return the options for the fastest code that fits, and notes on it. They hold with no rows."""
     goals: list[Goal] = [budget.optimize] if budget.optimize else ["speed", "size"]
     for goal in goals:
@@ -34,7 +31,7 @@ def _excess(size: Size, budget: Budget) -> str:
     loads = size.loads(budget)
     worst = max(loads, key=loads.__getitem__)
     return (
-        f"The model needs {'' if size.compiled else 'about '}{size.needs()[worst]:,} {_UNITS[worst]} on "
+        f"The model needs {'' if size.compiled else 'about '}{size.needs()[worst]:,} {UNITS[worst]} on "
         f"{budget.measured_on}, and the budget is {getattr(budget, worst):,}."
     )
 
