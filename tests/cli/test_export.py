@@ -1,7 +1,11 @@
 import json
 from pathlib import Path
 
+import joblib
 import pytest
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
 
 from tests.support import pump
 from tests.support.cli import treegen
@@ -56,3 +60,11 @@ def test_another_models_code_beside_it_is_named(pump_json):
     treegen("export", pump_json, "--lang", "rust")
     pump.regressor().save(pump_json)
     assert "model.rs" in treegen("export", pump_json).err
+
+
+def test_a_source_that_reads_float64_asks_for_rows():
+    rows, labels = [[0.1], [0.2], [0.3]], [0, 1, 1]
+    joblib.dump(make_pipeline(StandardScaler(), DecisionTreeClassifier()).fit(rows, labels), "scaled.joblib")
+    joblib.dump(DecisionTreeClassifier().fit(rows, labels), "plain.joblib")
+    assert "Pass your rows" in treegen("export", "scaled.joblib", "--allow-pickle").err
+    assert not treegen("export", "plain.joblib", "--allow-pickle").err

@@ -56,7 +56,14 @@ def open_model(
 ) -> Opened:
     """Open a model file or a folder that `build` wrote, read `data` as it needs, and print any notes."""
     with working("Opening"):
-        from treegen.importers import convert, disagreement, open_source, saved_model_in, with_hard_voting
+        from treegen.importers import (
+            convert,
+            depends_on_rows,
+            disagreement,
+            open_source,
+            saved_model_in,
+            with_hard_voting,
+        )
 
         if path.is_dir():
             path = saved_model_in(path)
@@ -71,6 +78,11 @@ def open_model(
             with warnings.catch_warnings(record=True) as caught:
                 model = convert(source, table.features)
             notes += [*table.notes, *(str(warning.message) for warning in caught)]
+        elif depends_on_rows(source):
+            notes.append(
+                f"{path} reads float64, so a reading that lies on a limit may go the other way as a float. "
+                "Pass your rows as data, and they decide."
+            )
         if voting == "hard":
             exact = model
             model = source = with_hard_voting(exact)

@@ -118,7 +118,7 @@ def _read(paths: list[Path], opened: Opened, languages: list[Language] | None) -
         raise InputError(f"None of the generated files is in {LANGUAGE_TITLES[min(absent)]}. Build it first.")
     for path, code in zip(paths, codes, strict=True):
         if f"{code.plan.id:08X}" not in code.text.upper().replace("_", ""):
-            note(f"{path} does not carry the id of {opened.path}, so it may come from another model.")
+            note(f"{path} lacks the id of {opened.path}, so it may come from another model, or other data.")
     return [code for code in codes if not languages or code.language in languages]
 
 

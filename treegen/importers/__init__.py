@@ -4,7 +4,7 @@ A reader turns an estimator into a Draft, whose trees split the columns that the
 Folding then restates each split in terms of the raw inputs, and in float32.
 """
 
-from treegen.importers.conversion import convert
+from treegen.importers.conversion import convert, depends_on_rows
 from treegen.importers.files import is_model_file, open_source, saved_model_in, saved_models
 from treegen.importers.oracles import Answers, Oracle, oracle
 from treegen.importers.voting import Disagreement, disagreement, with_hard_voting
@@ -14,6 +14,7 @@ __all__ = [
     "Disagreement",
     "Oracle",
     "convert",
+    "depends_on_rows",
     "disagreement",
     "is_model_file",
     "open_source",

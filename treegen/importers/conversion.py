@@ -33,6 +33,14 @@ def convert(source: Any, data: Any = None, *, voting: str = "soft") -> Model:
     return voted
 
 
+def depends_on_rows(source: Any) -> bool:
+    """Tell whether `data` can move a limit: where the source scales or compares its inputs as float64."""
+    if own_model(source):
+        return False
+    described = describe(source, None)
+    return described.draft.compares_float64 or any(column.kind == "scaled" for column in described.columns)
+
+
 def _imported(source: Any, data: Any) -> Model:
     model = validate(fold(describe(source, data)))
     if releases := untested_releases():

@@ -25,6 +25,7 @@ class Draft:
     category_dtypes: dict[int, pd.CategoricalDtype] = field(default_factory=dict)
     """The columns that the estimator takes only as pandas categories."""
     sums_in_float32: bool = False
+    compares_float64: bool = False
 
 
 def blank_features(count: int, names: Sequence[str] = ()) -> list[Feature]:

@@ -100,7 +100,7 @@ def _read(booster: Any, given: Any, classes: tuple[Any, ...] | None, predict: Ca
         outputs = np.column_stack([1 - outputs, outputs]) if outputs.ndim == 1 else outputs
         return np.array(model.classes, dtype=object)[outputs.argmax(axis=1)], outputs
 
-    return Draft(model, ask, dtypes)
+    return Draft(model, ask, dtypes, compares_float64=True)
 
 
 def _is_cast(given: Any) -> bool:

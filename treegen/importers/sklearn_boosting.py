@@ -87,7 +87,7 @@ def _read_histogram_boosting(estimator: Any) -> Draft:
         for stage in estimator._predictors
         for score, predictor in enumerate(stage)
     ]
-    return draft_of(
+    draft = draft_of(
         estimator,
         trees,
         "scikit-learn histogram gradient boosting model",
@@ -95,6 +95,7 @@ def _read_histogram_boosting(estimator: Any) -> Draft:
         base=tuple(np.ravel(estimator._baseline_prediction).tolist()),
         **_link(estimator),
     )
+    return replace(draft, compares_float64=True)
 
 
 def _histogram_tree(predictor: Any, places: Sequence[int], features: Sequence[Feature], score: int) -> Tree:
