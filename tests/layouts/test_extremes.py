@@ -128,3 +128,14 @@ def test_more_categories_and_classes_than_a_byte_counts(language, chip):
     for answers in run_together(jobs, Target(chip), "predict"):
         assert np.array_equal(answers.classes, trial.model.decide(trial.model.scores(rows)))
         assert set(answers.classes) == set(winners)
+
+
+def test_a_lookup_of_narrow_amounts_for_a_wide_sum_builds_in_rust():
+    trees = tuple(Tree((Threshold(0, limit, False), Leaf((0.0,)), Leaf((900.0,)))) for limit in (1.0, 2.0))
+    trial = Trial("narrow", Model(floats(1), trees, (100_001.0,)))
+    code = trial.code("rust", Options(layout="lookup"), True, "lookup")
+    assert (code.plan.program.ensemble.type, code.plan.program.ensemble.terms[0].routine.width) == (
+        "uint32",
+        16,
+    )
+    assert faults([(trial, code)], Target()) == []
