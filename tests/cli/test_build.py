@@ -91,13 +91,13 @@ def test_with_no_compiler_the_files_are_written_and_called_unchecked(tennis, mon
 def test_code_that_fails_its_check_replaces_nothing(pump_json, monkeypatch):
     treegen("build", pump_json, "-o", "out", *UNCHECKED)
     before, emit = contents("out"), importlib.import_module("treegen.emit")
-    generate = emit.generate
+    generate_all = emit.generate_all
 
     def damaged(*arguments):
-        code = generate(*arguments)
-        return replace(code, text=code.text.replace("2.75", "2.875").replace("0x40300000", "0x40380000"))
+        (code,) = generate_all(*arguments)
+        return [replace(code, text=code.text.replace("2.75", "2.875").replace("0x40300000", "0x40380000"))]
 
-    monkeypatch.setattr(emit, "generate", damaged)
+    monkeypatch.setattr(emit, "generate_all", damaged)
     result = treegen("build", pump_json, "-o", "out", "--layout", "branches", *C_ON_HOST, "--json")
     assert result.status == 1 and "Nothing was written" in result.err
     assert not result.json["verification"]["passed"] and not result.json["files"]

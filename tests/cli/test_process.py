@@ -5,6 +5,7 @@ import pty
 import signal
 import subprocess
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -96,7 +97,9 @@ def test_an_interruption_leaves_no_file_and_no_process(pump_json, tmp_path, numb
     assert process.wait() == 130 and b"Interrupted" in shown and b"Traceback" not in shown
     assert not Path("out").exists() and not list(scratch.glob("treegen-*"))
     with pytest.raises(ProcessLookupError):
-        os.killpg(process.pid, 0)
+        for _ in range(100):  # a compiler's dead children stay listed until init collects them
+            os.killpg(process.pid, 0)
+            time.sleep(0.1)
 
 
 def test_typer_reads_a_real_process_s_arguments_so_that_windows_gets_wildcards(monkeypatch):
