@@ -52,6 +52,9 @@ def load(path: str | PathLike[str]) -> Model:
                 f"{path} is in model format {version}, and this release reads {FORMAT_VERSION}. "
                 "Upgrade treegen."
             )
+        # Counted in the text, so that too many are refused before they fill memory.
+        node_count = sum(text.count(f'["{kind}",') for kind in ("leaf", "threshold", "switch"))
+        require_within("nodes", node_count, str(path), "Train fewer or smaller trees.")
         model = _with_limits(msgspec.json.decode(text, type=_Document).model, nearest)
         _require_every_field(text)
     except OSError as error:
