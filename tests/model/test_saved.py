@@ -99,8 +99,8 @@ def test_a_file_past_the_limit_is_refused_unread(tmp_path):
 
 
 def test_too_many_nodes_are_refused_before_they_are_built(path, monkeypatch):
-    monkeypatch.setitem(LIMITS, "nodes", 6)
     path.write_text(dumps(pump.classifier()).replace('"int16"', "0"))  # which building would trip over
+    monkeypatch.setitem(LIMITS, "nodes", 6)
     with pytest.raises(InputError, match="has 7 nodes, and the limit is 6"):
         treegen.load(path)
 
