@@ -24,6 +24,7 @@ FOR_TESTS = (
     "graphviz",
     "iproute2",
     "libclang-rt-dev",
+    "procps",
     "qemu-system-arm",
     "rust-clippy",
     "simavr",

@@ -18,6 +18,13 @@ from treegen.cli import COMMANDS
 TREEGEN = [sys.executable, "-m", "treegen"]
 
 
+def running_in_group(group):
+    """The dead stay listed until init collects them, which in a container may be never."""
+    listing = subprocess.check_output(["ps", "-A", "-o", "pgid=,stat=,comm="], text=True)
+    rows = (line.split(maxsplit=2) for line in listing.splitlines())
+    return [name for pgid, state, name in rows if int(pgid) == group and not state.startswith("Z")]
+
+
 def imported_by(*arguments):
     command = [sys.executable, "-X", "importtime", *TREEGEN[1:], *arguments]
     timings = subprocess.run(command, capture_output=True, text=True, check=True).stderr
@@ -96,10 +103,10 @@ def test_an_interruption_leaves_no_file_and_no_process(pump_json, tmp_path, numb
     shown = read_terminal(terminal)
     assert process.wait() == 130 and b"Interrupted" in shown and b"Traceback" not in shown
     assert not Path("out").exists() and not list(scratch.glob("treegen-*"))
-    with pytest.raises(ProcessLookupError):
-        for _ in range(100):  # a compiler's dead children stay listed until init collects them
-            os.killpg(process.pid, 0)
-            time.sleep(0.1)
+    deadline = time.monotonic() + 10  # a compiler's children get the signal too, and take a moment to go
+    while running_in_group(process.pid) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    assert running_in_group(process.pid) == []
 
 
 def test_typer_reads_a_real_process_s_arguments_so_that_windows_gets_wildcards(monkeypatch):

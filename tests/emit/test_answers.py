@@ -1,16 +1,20 @@
 """Every layout, language and chip gives the model's answers on its edge rows, and all give the same bits."""
 
 import itertools
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from tests.support.batch import together
+from tests.support.models import random_model
 from tests.support.toolchain import compiled
 from tests.support.tools import oldest_rustc
-from tests.support.trials import faults
+from tests.support.trials import Trial, faults
 from treegen import chips
 from treegen.chips import Target
 from treegen.layouts import Options
+from treegen.passes import relabel
 from treegen.targets import CHIPS, GOALS, LANGUAGES, LAYOUTS
 
 SIMULATED_ROWS = 150
@@ -77,12 +81,24 @@ def test_xtensa_compiles_cleanly(trials, language, turn):
         chips.compile_only(code, Target("xtensa", flags=("-DESP8266",) * turn), "predict")
 
 
+def fading_rounds():
+    """Boosting whose later rounds add little, so that a lead is often safe early."""
+    model = random_model(3, "multi-class boosting", most_splits=4, most_trees=2)
+    chance, first_round = np.random.default_rng(0), model.trees[: len(model.base)]
+    trees = (
+        relabel(tree, zip((chance.normal(size=len(tree.leaves)) * 0.6**number).tolist()))
+        for number in range(10)
+        for tree in first_round
+    )
+    return replace(model, trees=tuple(trees))
+
+
 @pytest.mark.parametrize(("language", "chip"), [("c", "avr"), ("cpp", "cortex-m0plus"), ("rust", "host")])
 def test_shortcuts_and_early_exits_change_no_answer(trials, language, chip):
     options = Options("generic" if chip == "host" else chip, layout="branches")
     entries = [
         (trial, trial.code(language, options, is_tuned, "tuned" * is_tuned))
-        for trial in trials
+        for trial in (*trials, Trial("fading", fading_rounds()))
         if trial.model.is_classifier and len(trial.model.trees) > 1
         for is_tuned in (False, True)
     ]
