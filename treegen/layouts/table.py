@@ -60,7 +60,9 @@ class Table:
 
     @property
     def row_type(self) -> str:
-        return narrowest(0, 3 * self.split_count, np.dtype(self.index_type).itemsize * 8)
+        """Holds a row that is one word, or else the place of a row."""
+        largest = int(self.nodes.values.max()) if self.nodes and self.link_bits else 3 * self.split_count
+        return narrowest(0, largest, np.dtype(self.index_type).itemsize * 8)
 
     @property
     def support(self) -> frozenset[str]:
@@ -133,10 +135,10 @@ def _rows(splits: Sequence[_Linked], keys: Keys) -> tuple[list[tuple[int, ...]],
 
 def _link_bits(rows: Sequence[tuple[int, ...]], chip: ChipName) -> int:
     """Return the bits of a link if a row is smaller as one word than as three numbers, and otherwise 0."""
-    if chip == "avr" or not rows:  # it shifts one bit at a time
+    if not rows:
         return 0
     role_bits, *links = (max(column).bit_length() for column in zip(*rows, strict=True))
-    room = 16 if max(role_bits, *links) <= 8 else 32
+    room = 16 if max(role_bits, *links) <= 8 or chip == "avr" else 32  # an AVR shifts long words slowly
     return max(links) if role_bits + 2 * max(links) <= room else 0
 
 
