@@ -6,12 +6,13 @@ import joblib
 import pandas as pd
 import pytest
 import xgboost
+from packaging.version import Version
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from tests.support.cli import treegen
 from tests.support.tools import hide_tools
-from treegen import chips, load
+from treegen import ID3Classifier, chips, convert, load
 
 UNCHECKED = "--checks", "none"
 C_ON_HOST = "--checks", "host", "--lang", "c"
@@ -215,9 +216,21 @@ def test_an_xgboost_file_with_categories_is_checked_on_its_table(tennis):
     frame = pd.read_csv(tennis, dtype="category")
     booster = xgboost.XGBClassifier(n_estimators=3, enable_categorical=True, min_child_weight=0, n_jobs=1)
     booster.fit(frame.iloc[:, :-1], frame.play == "yes").save_model("boosted.json")
+    if Version(xgboost.__version__) < Version("3.1"):  # it saved no labels
+        assert "restore them in Python" in treegen("build", "boosted.json", "--data", tennis).err
+        Path("boosted.json").unlink()
+        convert(booster, data=frame.iloc[:, :-1]).save("boosted.json")
     facts = treegen("build", "boosted.json", "--data", tennis, *C_ON_HOST, "--json").json
     assert facts["verification"]["checks"][0]["data_rows"] == 14 and facts["verification"]["passed"]
     assert "MODEL_OUTLOOK_SUNNY" in Path("boosted_treegen/model.h").read_text()
+
+
+def test_text_for_categories_known_by_number_is_explained(tennis):
+    frame = pd.read_csv(tennis, dtype="category")
+    codes = frame.iloc[:, :-1].apply(lambda column: column.cat.codes)
+    ID3Classifier(categorical="all", prune=False).fit(codes, frame.play).model_.save("coded.json")
+    result = treegen("predict", "coded.json", tennis)
+    assert result.status == 2 and "only by number" in result.err
 
 
 def test_a_budget_is_kept_by_the_files_that_are_written(tennis):

@@ -22,6 +22,12 @@ from treegen.tables.numbers import as_integers, is_whole, parse_numbers, with_po
 from treegen.tables.sheet import Column, matches, stack
 from treegen.tables.table import Reading, Table
 
+_LOST_LABELS = (
+    ". The model knows this column's categories only by number. If it was fitted on text and saved without "
+    "the labels, as by XGBoost before 3.1, restore them in Python with "
+    'treegen.convert(model, data=training_frame).save("labelled.json")'
+)
+
 
 def read_for(
     model: Model, paths: Paths, *, label: Reference | None = None, dialect: Dialect | None = None
@@ -113,14 +119,14 @@ def _categories_of(column: "pd.Series[Any]") -> tuple[Label, ...]:
     return tuple(column.cat.categories.tolist())
 
 
-def _numbers(column: Column, dtype: str, dialect: Dialect, notes: list[str]) -> Any:
+def _numbers(column: Column, dtype: str, dialect: Dialect, notes: list[str], mend: str = "") -> Any:
     numbers = parse_numbers(column, dialect.missing)
     if numbers.words.any():  # a model from Python takes a column of booleans as 0 and 1
         texts, places = column.distinct
         truths = matches(texts, "true|false")[places]
         values = np.where(truths, matches(texts, "true")[places], numbers.values)
         numbers = replace(numbers, values=values, words=numbers.words & ~truths)
-    values = numbers.checked(notes, "")
+    values = numbers.checked(notes, mend)
     if dtype in INTEGER_TYPES:
         as_integers(column, values, dtype)
     return values
@@ -129,7 +135,7 @@ def _numbers(column: Column, dtype: str, dialect: Dialect, notes: list[str]) -> 
 def _categories(column: Column, known: Sequence[Label | None], dialect: Dialect, notes: list[str]) -> Any:
     if any(isinstance(label, str | bool) for label in known):
         return match_categories(column, known, dialect.missing)
-    return numeric_categories(_numbers(column, "float32", dialect, notes))
+    return numeric_categories(_numbers(column, "float32", dialect, notes, _LOST_LABELS))
 
 
 def _report_unseen(

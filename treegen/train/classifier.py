@@ -194,7 +194,9 @@ class ID3Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _frame(self, X: Any, y: Any = "no_validation", *, reset: bool) -> pd.DataFrame:
         """Check a table as scikit-learn does, but let each column keep its type."""
-        if not hasattr(X, "columns"):
+        if hasattr(X, "columns"):
+            X = as_frame(X)  # an older scikit-learn finds no names in a newer Polars frame
+        else:
             # Left to itself, NumPy would turn a list's numbers into text where they stand beside text.
             cells = object if isinstance(X, list | tuple) else None
             X = check_array(X, dtype=cells, ensure_all_finite=False, estimator=self)
