@@ -25,8 +25,15 @@ from treegen.targets import CHIPS, GOALS, LANGUAGES, LAYOUTS
 
 ROUND = 100
 SIMULATED_ROWS = 120
-SHAPES = [(6, 6, 3), (6, 6, 7), (3, 12, 4), (6, 12, 4), (6, 25, 3)] * 6 + [(6, 40, 7), (20, 200, 2)]
-"""The most features, splits in a tree, and trees. A few are large enough to outgrow 8-bit indices."""
+SHAPES = (
+    [(6, 6, 3), (6, 6, 7), (3, 12, 4), (6, 12, 4), (6, 25, 3)] * 6
+    + [(6, 40, 7), (20, 200, 2)]
+    + [(3, 5, 40)] * 3
+)
+"""The most features, splits in a tree, and trees.
+
+A few are large enough to outgrow 8-bit indices, and a few test each feature often enough to prepare it.
+"""
 
 
 def host_build(number):

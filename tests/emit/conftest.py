@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.models import KINDS, random_model, with_a_shortcut
+from tests.support.models import KINDS, random_model, with_a_shortcut, with_busy_features
 from tests.support.trials import Trial, faults
 from treegen.chips import Target
 from treegen.layouts import Options
@@ -21,6 +21,7 @@ def trials():
     models = [
         with_a_shortcut(kind) if kind in _WITH_SHORTCUTS else _small(kind, n) for n, kind in enumerate(KINDS)
     ]
+    models.append(with_busy_features())
     made = [Trial(f"m{number}", model) for number, model in enumerate(models)]
     plain = [(trial, trial.code("c", Options(layout="branches"))) for trial in made]
     assert not faults(plain, Target(level="-O0"))

@@ -15,7 +15,7 @@ from treegen import chips
 from treegen.chips import Target
 from treegen.emit import generate
 from treegen.layouts import Options
-from treegen.model import Feature, Leaf, Model, Switch, Tree
+from treegen.model import Feature, Leaf, Model, Switch, Threshold, Tree
 from treegen.targets import LAYOUTS
 
 PUMP = pump_tree()
@@ -205,7 +205,7 @@ def test_what_is_not_called_costs_nothing(trials, tmp_path, chip):
     codes.append(generate(PUMP, "pump", options=Options(chip, layout="branches")))
     write(tmp_path, *codes)
     assert section_sizes(compiled(tmp_path, includes(codes), target=chip)) == {}
-    call = "int ask(const pump_features *in) { return (int)pump_predict(in); }"
+    call = "int ask(const pump_features *in) { return (int)pump_predict(in); }\n"
     sections = section_sizes(compiled(tmp_path, includes(codes) + call, target=chip))
     assert list(sections) == [".text"]  # no labels and no probabilities
 
@@ -240,14 +240,23 @@ def test_a_code_out_of_range_in_a_struct_is_unknown_and_so_is_a_zeroed_field(tmp
 
 
 @pytest.mark.parametrize(
-    ("chip", "flags", "uses_fpu"),
-    [("cortex-m4f", (), True), ("cortex-m4f", ("-ffast-math",), False), ("cortex-m3", (), False)],
+    ("chip", "compiler", "flags", "limit", "uses_fpu"),
+    [
+        ("cortex-m4f", "clang", (), 2.5, True),
+        ("cortex-m4f", "clang", (), 0.0, False),  # flushing to zero would send a subnormal left
+        ("cortex-m4f", "clang", ("-ffast-math",), 2.5, False),
+        ("cortex-m4f", "gcc", (), 2.5, False),
+        ("cortex-m3", "clang", (), 2.5, False),
+    ],
 )
-def test_generic_code_compares_floats_in_hardware_only_where_that_is_exact(tmp_path, chip, flags, uses_fpu):
-    code = generate(PUMP, "pump")
+def test_generic_code_compares_floats_in_hardware_only_where_that_is_exact_and_quicker(
+    tmp_path, chip, compiler, flags, limit, uses_fpu
+):
+    tree = Tree((Threshold(0, limit, False), *PUMP.trees[0].nodes[1:]))
+    code = generate(replace(PUMP, trees=(tree,)), "pump")
     write(tmp_path, code)
-    source = includes([code]) + "int ask(const pump_features *in) { return (int)pump_predict(in); }"
-    assembly = compiled(tmp_path, source, target=Target(chip, flags=(*flags, "-S"))).read_text()
+    source = includes([code]) + "int ask(const pump_features *in) { return (int)pump_predict(in); }\n"
+    assembly = compiled(tmp_path, source, target=Target(chip, compiler, flags=(*flags, "-S"))).read_text()
     assert ("vcmp" in assembly) == uses_fpu
     assert "__aeabi_f" not in assembly
 

@@ -94,8 +94,8 @@ def test_a_shortcut_is_right_wherever_it_answers_though_its_rows_were_few(kind):
     answered = 0
     for seed in range(10):
         model = integer_sums(random_model(seed, kind, most_splits=20)).model
-        if tree := find_shortcut(model, random_rows(model, 100)):
-            shortcut = Model(model.features, (tree,), (0.0,))
+        if found := find_shortcut(model, random_rows(model, 100)):
+            shortcut = Model(model.features, (found.tree,), (0.0,))
             rows = np.vstack([edge_rows(model, random_rows(model, 100)), edge_rows(shortcut)])
             early = shortcut.scores(rows)[:, 0]
             decided = early != UNDECIDED

@@ -71,6 +71,18 @@ def test_trees_that_nearly_cancel_are_summed_as_finely_as_what_is_left_needs():
     np.testing.assert_allclose(sums.model.scores(rows) * sums.gains, model.scores(rows), rtol=0, atol=1.5e-11)
 
 
+@pytest.mark.parametrize("spread", [0.3, 0.6, 0.75])
+def test_a_hundred_boosted_trees_are_summed_in_32_bits_and_keep_their_probabilities(spread):
+    leaves = np.random.default_rng(0).uniform(0.8, 1, (100, 2, 1)) * [[-spread], [spread]]
+    model = forest(*(tuple(map(tuple, own)) for own in leaves.tolist()), classes=(0, 1), link="sigmoid")
+    model, rows = replace(model, divisor=1.0), np.outer(np.arange(-1, 101), [1.0, 0, 0])
+    sums = integer_sums(model)
+    scores = sums.model.scores(rows)
+    assert np.abs(scores).max() < 2**31
+    chances = 1 / (1 + np.exp(-scores[:, 0] * sums.gains[0]))
+    np.testing.assert_allclose(chances, model.outputs(model.scores(rows))[:, 1], rtol=0, atol=5e-7)
+
+
 def test_values_that_float32_cannot_tell_apart_are_refused():
     with pytest.raises(InputError, match="Rescale the label"):
         integer_sums(forest(((1e-37,), (3e-37,)), ((1e-37,), (7e-37,))))
@@ -79,6 +91,6 @@ def test_values_that_float32_cannot_tell_apart_are_refused():
 def test_a_shortcut_settles_clear_readings_and_leaves_missing_ones_to_the_trees():
     model = integer_sums(forest(*[((0.9, 0.1), (0.2, 0.8))] * 15, classes=(0, 1))).model
     rows = np.array([[-5.0, 0, 0], [50.0, 0, 0]] * 50)
-    shortcut = Model(FEATURES, (find_shortcut(model, rows),), (0.0,))
+    shortcut = Model(FEATURES, (find_shortcut(model, rows).tree,), (0.0,))
     assert shortcut.trees[0].mean_depth <= 3
     assert shortcut.scores(np.vstack([rows[:2], [math.nan, 0, 0]])).ravel().tolist() == [0, 1, UNDECIDED]

@@ -225,6 +225,28 @@ def with_a_shortcut(kind):
     return next(model for model in candidates if plan(model, Options(), random_rows(model)).program.defers)
 
 
+def with_busy_features(trees=24, splits=4):
+    """Return boosting that tests each kind of float so often that it is worth preparing."""
+    rng = np.random.default_rng(0)
+    features = (
+        Feature("level"),
+        Feature("tilt"),
+        Feature("depth", missing=(-3.0, 4.0)),
+        Feature("rpm", "int16"),
+    )
+    limits = [
+        [0.0, 1e-45, math.inf, *map(at_most, rng.uniform(0, 9, 200))],
+        [-math.inf, -2.5, -0.0, 0.75, math.inf],
+        [-7.0, 1.0, 12.5],
+        [100.0],
+    ]
+    grown = (
+        _tree(rng, features, limits, None, splits, lambda: Leaf((rng.normal(),), 1.0), 0)
+        for _ in range(trees)
+    )
+    return validate(Model(features, tuple(grown), (0.0,), source="busy features"))
+
+
 def balanced_tree(features, depth, leaf_values, seed=0):
     """Return a full tree on float features, every leaf of which can be reached."""
     rng = np.random.default_rng(seed)

@@ -23,7 +23,8 @@ stdout sun unix word
 WORDS = frozenset((_C + _RUST + _MACROS).split())
 
 _TYPES = """
-Class Features Sum Sums Text Self Option Some None Result Ok Err Default Clone Copy Debug Eq Hash PartialEq
+Class Features Prepared Sum Sums Text
+Self Option Some None Result Ok Err Default Clone Copy Debug Eq Hash PartialEq
 Serial Serial0 Serial1 Serial2 Serial3 SerialUSB String Stream Print Wire
 """
 TYPES = frozenset(_TYPES.split())

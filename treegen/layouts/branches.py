@@ -5,23 +5,31 @@ about as deep as the logarithm of its size, however deep the tree is.
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import ClassVar, Literal, NamedTuple, TypeAlias
+from typing import ClassVar, Literal, NamedTuple
 
 from treegen.layouts.costs import PRICES, Cost
 from treegen.layouts.options import Options
 from treegen.layouts.parts import Array, Signature
 from treegen.model import UNKNOWN, Feature, Leaf, Node, Switch, Threshold, Tree
-from treegen.passes import Region, Span, divide, limit_rank, whole_span
+from treegen.passes import Region, Shortcut, Span, divide, limit_rank, whole_span
 
 _MOST_CODES_IN_AN_IF = 3
 _DEEPEST_FULL_SWITCH = 12
 _LIKELY = 0.7
 
-_METHODS = ("number_at_most", "positive_at_most", "at_most", "above")
+_METHODS = ("number_at_most", "positive_at_most", "within", "at_most", "above")
 FLOAT_METHODS = (*_METHODS, *(f"rare_{method}" for method in _METHODS))
+
+
+class Ready(NamedTuple):
+    """How to test a reading that an ensemble has prepared."""
+
+    price: Cost
+    bins: Mapping[float, int] | None
+    """The last bin that each limit sends left. None where the reading is a magnitude."""
 
 
 class Comparison(NamedTuple):
@@ -31,16 +39,19 @@ class Comparison(NamedTuple):
     limit: float
     is_above: bool
     method: str
-    """One of FLOAT_METHODS, or "integer"."""
+    """One of FLOAT_METHODS; "integer"; or, for a prepared reading, "ready_at_most" or "ready_above"."""
     negated: bool
     """Whether the method's answer is turned round."""
     missing: Literal["passes", "fails", None]
+    bin: int | None = None
+    """What stands for the limit, where the reading is prepared as a bin."""
     kind: str = "comparison"
 
 
 class Presence(NamedTuple):
     feature: int
     is_missing: bool
+    method: Literal["is_nan", "is_extreme"] = "is_nan"
     kind: str = "presence"
 
 
@@ -51,6 +62,15 @@ class Membership(NamedTuple):
     kind: str = "membership"
 
 
+class Outcome(NamedTuple):
+    """What a leaf does."""
+
+    answer: float | None
+    """None leaves the answer to the ensemble."""
+    additions: tuple[tuple[int, int], ...] = ()
+    """Pairs of a score and what is added to it before returning."""
+
+
 class Step(NamedTuple):
     """One line of code. Its kind says which other fields count."""
 
@@ -58,9 +78,7 @@ class Step(NamedTuple):
     depth: int
     test: Comparison | Presence | Membership | None = None
     is_likely: bool | None = None
-    answer: float | None = None
-    additions: tuple[tuple[int, int], ...] = ()
-    """Pairs of a score and what is added to it before returning."""
+    outcome: Outcome | None = None
     is_last: bool = False
     """Whether nothing follows this return, in the whole function."""
     only_leaves: bool = False
@@ -69,11 +87,8 @@ class Step(NamedTuple):
     """How many switches lie around it."""
 
 
-Outcome: TypeAlias = tuple[float | None, tuple[tuple[int, int], ...]]
-
-
 def _plain_answer(leaf: Leaf) -> Outcome:
-    return leaf.values[0], ()
+    return Outcome(leaf.values[0])
 
 
 class _Subtree(NamedTuple):
@@ -96,15 +111,20 @@ class Branches:
     outcome: Callable[[Leaf], Outcome] = _plain_answer
     traffic: float = 1.0
     """The share of all samples for which it is called."""
+    prepared: Mapping[int, Ready] = field(default_factory=dict)
+    shortcut: Shortcut | None = None
+    """If this is one, a reading taken for missing costs only time, which allows cheaper tests."""
 
     @cached_property
     def cost(self) -> Cost:
         prices, flash, cycles = PRICES[self.options.chip], 0.0, 0.0
         for position, node in enumerate(self.tree.nodes):
             if isinstance(node, Leaf):
-                price = prices.answer + prices.addition * len(self.outcome(node)[1])
+                price = prices.answer + prices.addition * len(self.outcome(node).additions)
             elif isinstance(node, Switch):
                 price = prices.switch + Cost(len(node.routes), 0)
+            elif node.feature in self.prepared:
+                price = self.prepared[node.feature].price
             elif self.features[node.feature].can_be_missing:
                 price = prices.float_test
             else:
@@ -132,12 +152,12 @@ class Branches:
     def support(self) -> frozenset[str]:
         names = set()
         for step in self.steps:
-            if isinstance(step.test, Comparison):
+            if isinstance(step.test, Comparison) and step.test.bin is None:
                 names |= (
                     {step.test.method, "from_bits"} if math.isinf(step.test.limit) else {step.test.method}
                 )
             elif isinstance(step.test, Presence) and not self.features[step.test.feature].missing:
-                names.add("is_nan")
+                names.add(step.test.method)
             if step.is_likely is not None:
                 names.add("odds")
             if step.only_leaves:
@@ -151,8 +171,7 @@ class Branches:
     def _expand(self, at: _Subtree) -> Iterator[Step | _Subtree]:
         node = self.tree.nodes[at.position]
         if isinstance(node, Leaf):
-            answer, additions = self.outcome(node)
-            yield Step("return", at.depth, answer=answer, additions=additions, is_last=at.is_last)
+            yield Step("return", at.depth, outcome=self.outcome(node), is_last=at.is_last)
             return
         children = self.tree.children[at.position]
         parts = [part or {} for part in divide(at.region, node, self.features)]
@@ -166,7 +185,8 @@ class Branches:
             yield from self._cases(at, node, parts, largest)
             return
         guarded = 1 - largest
-        odds = 0.5 if is_rare else self._share(children[guarded]) / self._share(at.position)
+        has_hint = self.signature.is_public and not is_rare  # among many trees, hints only lengthen jumps
+        odds = self._share(children[guarded]) / self._share(at.position) if has_hint else 0.5
         yield Step("if", at.depth, test, is_likely=odds > 0.5 if max(odds, 1 - odds) >= _LIKELY else None)
         yield _Subtree(children[guarded], parts[guarded], at.depth + 1, False)
         yield Step("end", at.depth)
@@ -201,13 +221,24 @@ class Branches:
         known = Span(*region.get(index) or whole_span(feature))
         missing_passes = split.missing_left != is_above
         if any(low > high for low, high, _ in (part[index] for part in parts)):
-            return Presence(index, missing_passes)
+            is_rough = self.shortcut and self.options.chip == "avr"
+            return Presence(index, missing_passes, "is_extreme" if is_rough else "is_nan")
         missing: Literal["passes", "fails"] | None = "passes" if missing_passes else "fails"
         missing = missing if known.missing else None
         if feature.type != "float32":
             return Comparison(index, limit_rank(split, feature), is_above, "integer", False, missing)
 
-        if feature.missing or not known.missing:
+        limit = split.limit + 0.0  # never -0.0, whose bits would compare as a negative number's
+        if ready := self.prepared.get(index):
+            method, negated = (
+                "ready_above" if split.missing_left else "ready_at_most",
+                is_above != split.missing_left,
+            )
+            last_bin = ready.bins[limit] if ready.bins else None
+            return Comparison(index, limit, is_above, method, negated, missing, last_bin)
+        if self.shortcut and index in self.shortcut.unsigned:
+            method = "within"
+        elif feature.missing or not known.missing:
             method = "number_at_most"
         elif split.missing_left:
             method = "above"
@@ -216,7 +247,6 @@ class Branches:
         negated = is_above != (method == "above")
         if is_rare and (self.options.chip == "avr" or method in ("at_most", "above")):
             method = f"rare_{method}"  # on other chips the rest are as small as can be
-        limit = split.limit + 0.0  # never -0.0, whose bits would compare as a negative number's
         return Comparison(index, limit, is_above, method, negated, missing)
 
 

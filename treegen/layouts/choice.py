@@ -19,7 +19,13 @@ from treegen.targets import Language, LayoutName
 
 _MOST_TUNING_ROWS = 20_000
 _SIZE_HANDICAP = {"packed": 1.04}  # it is tens of times slower, which a few bytes do not repay
-_SUPPORT_NEEDS = {"key": {"is_nan"}, "is_nan": {"load"}, "load": {"bits"}}
+_SUPPORT_NEEDS = {
+    "magnitude": {"is_nan"},
+    "key": {"is_nan"},
+    "is_nan": {"load"},
+    "is_extreme": {"load"},
+    "load": {"bits"},
+}
 
 
 @dataclass(frozen=True)
@@ -52,11 +58,7 @@ class Plan:
     def support(self) -> frozenset[str]:
         """The names of the fixed functions that the routines call."""
         names = {name for routine in (*self.readers, *self.program.routines) for name in routine.support}
-        if self.program.ensemble:
-            names |= {"from_bits", "class_at"}
-            names |= {
-                "add" for term in self.program.ensemble.terms if term.routine.kind in ("table", "packed")
-            }
+        names |= self.program.ensemble.support if self.program.ensemble else set()
         if names.intersection(FLOAT_METHODS):
             names.add("load")
         for name, needs in _SUPPORT_NEEDS.items():  # each comes before what it needs
@@ -65,8 +67,8 @@ class Plan:
 
     @property
     def may_use_fpu(self) -> bool:
-        """An FPU ties with integers on one tree. An ensemble reuses its inputs, and then integers win."""
-        return self.options.chip in ("generic", "cortex-m4f") and not self.program.ensemble
+        """For LLVM, which builds an integer limit in two instructions. With GCC, integers are the quicker."""
+        return self.options.chip in ("generic", "cortex-m4f") and bool(set(self.comparisons) - {"within"})
 
     @property
     def comparisons(self) -> list[str]:

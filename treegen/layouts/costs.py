@@ -27,6 +27,12 @@ class Prices:
     switch: Cost
     answer: Cost
     addition: Cost
+    magnitude: Cost
+    """Preparing a reading as its magnitude."""
+    search_step: float
+    """Cycles to halve the bins that a reading may be in."""
+    magnitude_test: Cost
+    bin_test: Cost
     walker: float
     """Bytes of the simplest table walker."""
     walker_part: float
@@ -42,11 +48,70 @@ class Prices:
 
 
 _AVR = Prices(
-    Cost(30, 14), Cost(10, 7), Cost(20, 14), Cost(4, 3), Cost(22, 18), 240, 62, 120, 280, 120_000, 0.12
+    float_test=Cost(30, 18),
+    integer_test=Cost(10, 7),
+    switch=Cost(20, 14),
+    answer=Cost(4, 3),
+    addition=Cost(22, 18),
+    magnitude=Cost(70, 35),
+    search_step=13,
+    magnitude_test=Cost(24, 16),
+    bin_test=Cost(7, 5.5),
+    walker=240,
+    walker_part=62,
+    table_step=120,
+    field_read=280,
+    most_flash=120_000,
+    rare=0.12,
 )
-_M0PLUS = Prices(Cost(15, 8), Cost(8, 5), Cost(16, 10), Cost(3, 2), Cost(10, 6), 134, 24, 40, 42, 1_000_000)
-_THUMB2 = Prices(Cost(14, 5), Cost(7, 3), Cost(14, 6), Cost(3, 1), Cost(10, 4), 120, 24, 18, 24, 1_000_000)
-_RISCV = Prices(Cost(17, 5), Cost(10, 3), Cost(20, 7), Cost(3, 1), Cost(10, 4), 160, 30, 22, 28, 1_000_000)
+_M0PLUS = Prices(
+    float_test=Cost(15, 7),
+    integer_test=Cost(8, 5),
+    switch=Cost(16, 10),
+    answer=Cost(3, 2),
+    addition=Cost(10, 6),
+    magnitude=Cost(28, 8),
+    search_step=4.5,
+    magnitude_test=Cost(11, 6),
+    bin_test=Cost(6, 4.5),
+    walker=134,
+    walker_part=24,
+    table_step=40,
+    field_read=42,
+    most_flash=1_000_000,
+)
+_THUMB2 = Prices(
+    float_test=Cost(14, 3.9),
+    integer_test=Cost(7, 3),
+    switch=Cost(14, 6),
+    answer=Cost(3, 1),
+    addition=Cost(10, 4),
+    magnitude=Cost(28, 4.5),
+    search_step=3,
+    magnitude_test=Cost(10, 3.4),
+    bin_test=Cost(6, 2.6),
+    walker=120,
+    walker_part=24,
+    table_step=18,
+    field_read=24,
+    most_flash=1_000_000,
+)
+_RISCV = Prices(
+    float_test=Cost(17, 4),
+    integer_test=Cost(10, 3),
+    switch=Cost(20, 7),
+    answer=Cost(3, 1),
+    addition=Cost(10, 4),
+    magnitude=Cost(28, 4),
+    search_step=3,
+    magnitude_test=Cost(13, 3.5),
+    bin_test=Cost(8, 2.6),
+    walker=160,
+    walker_part=30,
+    table_step=22,
+    field_read=28,
+    most_flash=1_000_000,
+)
 
 PRICES: dict[ChipName, Prices] = {
     "generic": _M0PLUS,

@@ -2,8 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal
 
@@ -12,13 +12,17 @@ from numpy.typing import NDArray
 
 from treegen.layouts.branches import Branches, Outcome
 from treegen.layouts.options import Options
-from treegen.layouts.parts import Routine, Signature, leader, narrowest, vote_weight
-from treegen.model import Leaf, Model
+from treegen.layouts.parts import Routine, Signature, leader, narrowest, native_bits, vote_weight
+from treegen.layouts.prepared import Prepared
+from treegen.model import Leaf, Model, Tree
 from treegen.passes import Sums
 from treegen.targets import Goal
 
 # Nodes. Inlined trees share their loads, but one huge function compiles slowly, to long jumps and spills.
 _LARGEST_INLINED_TREE, _LARGEST_INLINED_MODEL = 160, 4000
+# GCC skips the tests that an inlined tree has settled for the next, by copying code. Past a pair of trees,
+# the copies grow far faster than the saving.
+_TREES_FUSED = 2
 _MOST_EXITS = 16
 _MOST_LEAD_CHECKS = 3
 _LEAST_ROUNDS_SPARED = 5  # a check of the lead costs about as much as a round of small trees, one a class
@@ -46,6 +50,8 @@ class Term:
     score: int = 0
     weight: int = 1
     exit: Exit | None = None
+    forgets: bool = False
+    """Whether the compiler is first made to forget what the trees before have shown about the readings."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +80,17 @@ class Ensemble:
     power: Power | None
     starts_as_block: bool
     """Whether the sums are all set at once, which is smaller and, for a few, slower."""
+    prepared: Mapping[int, Prepared] = field(default_factory=dict)
+    """By feature."""
+
+    @property
+    def support(self) -> set[str]:
+        """The names of the fixed functions that it calls."""
+        needs = {
+            "magnitude": any(not own.search for own in self.prepared.values()),
+            "add": any(term.routine.kind in ("table", "packed") for term in self.terms),
+        }
+        return {"from_bits", "class_at", *(name for name, is_needed in needs.items() if is_needed)}
 
     @property
     def common_base(self) -> int | None:
@@ -148,36 +165,56 @@ def _power(gain: float, widest: int) -> Power:
     return Power(multiplier, shift, gain < 0)
 
 
-def tree_terms(model: Model, ensemble: Ensemble, options: Options, traffic: float = 1.0) -> list[Term]:
+def tree_terms(model: Model, ensemble: Ensemble, options: Options, traffic: float) -> list[Term]:
     """Make each tree a function. `traffic` is the share of samples that get as far as the trees."""
-    terms = []
+    terms, prepared = [], {feature: own.ready for feature, own in ensemble.prepared.items()}
+    branches = partial(Branches, features=model.features, options=options, traffic=traffic, prepared=prepared)
+    is_cold = traffic <= 0.5
     is_worth_inlining = (
-        traffic > 0.5 and model.node_count <= _LARGEST_INLINED_MODEL and options.optimize == "speed"
+        not is_cold and model.node_count <= _LARGEST_INLINED_MODEL and options.optimize == "speed"
     )
     largest_inlined = _LARGEST_INLINED_TREE if is_worth_inlining else _LARGEST_INLINED_TREE / 10
     for number, tree in enumerate(model.trees):
-        width = len(tree.leaves[0].values)
-        branches = partial(Branches, tree=tree, features=model.features, options=options, traffic=traffic)
-        signature = partial(Signature, f"tree_{number}", stays_apart=len(tree.nodes) > largest_inlined)
+        width, stays_apart = len(tree.leaves[0].values), len(tree.nodes) > largest_inlined
+        signature = partial(
+            Signature,
+            f"tree_{number}",
+            reads=_reads(tree, prepared),
+            stays_apart=stays_apart,
+            is_cold=is_cold,
+        )
+        term = partial(
+            Term, forgets=bool(prepared) and not stays_apart and number > 0 and number % _TREES_FUSED == 0
+        )
         is_ballot = model.is_classifier and width == len(model.classes)
         if width == 1:
-            terms.append(Term(branches(signature("number", type=ensemble.type)), "amount", tree.first_score))
+            own_type = narrowest(
+                0, int(max(leaf.values[0] for leaf in tree.leaves)), native_bits(options.chip)
+            )
+            terms.append(term(branches(signature("number", type=own_type), tree), "amount", tree.first_score))
         elif is_ballot and (weight := vote_weight(tree)):
-            terms.append(Term(branches(signature("class"), outcome=_vote), "vote", weight=weight))
+            terms.append(term(branches(signature("class"), tree, outcome=_vote), "vote", weight=weight))
         else:
             adding = signature("class" if is_ballot else "nothing", adds=True)
-            terms.append(Term(branches(adding, outcome=partial(_additions, tree.first_score)), "adds"))
+            terms.append(term(branches(adding, tree, outcome=partial(_additions, tree.first_score)), "adds"))
     if not model.is_classifier:
         return terms
     return [replace(term, exit=own) for term, own in zip(terms, _exits(model, ensemble, terms), strict=True)]
 
 
+def _reads(tree: Tree, prepared: Container[int]) -> tuple[Literal["sample", "ready"], ...]:
+    are_ready = {split.feature in prepared for split in tree.splits}
+    return ("sample",) if True not in are_ready else ("sample", "ready") if False in are_ready else ("ready",)
+
+
 def _vote(leaf: Leaf) -> Outcome:
-    return leader(leaf), ()
+    return Outcome(leader(leaf))
 
 
 def _additions(first_score: int, leaf: Leaf) -> Outcome:
-    return leader(leaf), tuple((score, int(v)) for score, v in enumerate(leaf.values, first_score) if v)
+    return Outcome(
+        leader(leaf), tuple((score, int(v)) for score, v in enumerate(leaf.values, first_score) if v)
+    )
 
 
 def _exits(model: Model, ensemble: Ensemble, terms: Sequence[Term]) -> list[Exit | None]:

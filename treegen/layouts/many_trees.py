@@ -5,18 +5,20 @@ from dataclasses import replace
 
 from treegen.layouts.branches import Branches, Outcome
 from treegen.layouts.costs import PRICES, Cost
-from treegen.layouts.ensemble import Term, frame, tree_terms
+from treegen.layouts.ensemble import Ensemble, Term, frame, tree_terms
 from treegen.layouts.inputs import Inputs
 from treegen.layouts.lookup import as_lookup, require_one_output
 from treegen.layouts.options import Options
 from treegen.layouts.packed import packed_ensemble
 from treegen.layouts.parts import Signature
+from treegen.layouts.prepared import choose_prepared
 from treegen.layouts.program import Program
 from treegen.layouts.table import as_table
 from treegen.model import Leaf, Model, Rows
 from treegen.passes import UNDECIDED, decisive_first, find_shortcut, integer_sums, reweigh
 
 _FEWEST_PACKED_STARTS = 7
+_SHARE_RUN = 0.7  # of the trees, by an ensemble that stops early
 _PREDICT = Signature("predict", "class")
 _TREES = Signature("trees", "nothing", "Adds the leaf that each tree reaches to the sums.", adds=True)
 
@@ -31,11 +33,12 @@ class ManyTrees:
         model, options, rows = self._sums.model, self._options, self._rows
         model = decisive_first(model if rows is None else reweigh(model, rows))
         wants_shortcut = len(model.classes) > 1 and options.optimize == "speed"
-        if not wants_shortcut or rows is None or not (tree := find_shortcut(model, rows)):
-            return self._program(tree_terms(model, self._frame, options))
-        shortcut = Branches(_PREDICT, tree, model.features, options, _shortcut_answer)
+        if not wants_shortcut or rows is None or not (found := find_shortcut(model, rows)):
+            return self._all_trees(model, 1.0, Cost(0, 0))
+        tree = found.tree
+        shortcut = Branches(_PREDICT, tree, model.features, options, _shortcut_answer, shortcut=found)
         undecided = [leaf.weight for leaf in tree.leaves if leaf.values[0] == UNDECIDED]
-        program = self._program(tree_terms(model, self._frame, options, sum(undecided) / tree.weights[0]))
+        program = self._all_trees(model, sum(undecided) / tree.weights[0], shortcut.cost)
         cost = shortcut.cost + program.cost if undecided else shortcut.cost
         return replace(program, predict=shortcut, cost=cost, defers=bool(undecided))
 
@@ -49,7 +52,9 @@ class ManyTrees:
         if sum(map(bool, starts)) < _FEWEST_PACKED_STARTS or max(starts) >= 2**32:
             starts = []
         routine = packed_ensemble(_TREES, self._sums, starts, self._inputs, self._options)
-        return self._program([Term(routine, "adds")], (min(base),) * len(starts))
+        return self._program(
+            [Term(routine, "adds")], replace(self._frame, base=(min(base),) * len(starts) or base)
+        )
 
     def lookup(self, most_cells: int) -> Program:
         model, options = self._sums.model, self._options
@@ -61,11 +66,22 @@ class ManyTrees:
         found = as_lookup(signature, model, lambda scores: scores[:, 0] - model.base[0], options, most_cells)
         return self._program([Term(found, "amount")])
 
-    def _program(self, terms: Sequence[Term], base: tuple[int, ...] = ()) -> Program:
-        prices = PRICES[self._options.chip]
-        cost = sum((term.routine.cost + prices.addition for term in terms), Cost(prices.walker_part, 0))
-        return Program(cost, None, replace(self._frame, terms=terms, base=base or self._frame.base))
+    def _all_trees(self, model: Model, traffic: float, before: Cost) -> Program:
+        """`traffic` is the share of samples that get past the code `before` the trees."""
+        options, terms = self._options, tree_terms(model, self._frame, self._options, traffic)
+        plain, share_run = self._program(terms), _SHARE_RUN if any(term.exit for term in terms) else 1
+        prepared = choose_prepared(model, options, before + plain.cost, traffic, share_run)
+        ensemble = replace(self._frame, prepared=prepared)
+        return self._program(tree_terms(model, ensemble, options, traffic), ensemble) if prepared else plain
+
+    def _program(self, terms: Sequence[Term], ensemble: Ensemble | None = None) -> Program:
+        prices, ensemble = PRICES[self._options.chip], ensemble or self._frame
+        costs = [
+            *(own.cost for own in ensemble.prepared.values()),
+            *(term.routine.cost + prices.addition for term in terms),
+        ]
+        return Program(sum(costs, Cost(prices.walker_part, 0)), None, replace(ensemble, terms=terms))
 
 
 def _shortcut_answer(leaf: Leaf) -> Outcome:
-    return None if leaf.values[0] == UNDECIDED else leaf.values[0], ()
+    return Outcome(None if leaf.values[0] == UNDECIDED else leaf.values[0])

@@ -34,8 +34,12 @@ class Signature:
     """Whose category is returned."""
     adds: bool = False
     """Whether it also takes the ensemble's sums, and adds to them."""
+    reads: tuple[Literal["sample", "ready"], ...] = ("sample",)
+    """Which it takes of the sample itself and the ensemble's prepared readings."""
     stays_apart: bool = False
     """Whether it must not be inlined."""
+    is_cold: bool = False
+    """Whether most samples never reach it, so that it is best compiled for size."""
 
     @property
     def is_public(self) -> bool:

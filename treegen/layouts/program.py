@@ -24,4 +24,6 @@ class Program:
     @property
     def routines(self) -> Iterator[Routine]:
         yield from filter(None, [self.predict, self.rule])
-        yield from (term.routine for term in (self.ensemble.terms if self.ensemble else ()))
+        if self.ensemble:
+            yield from (own.search for own in self.ensemble.prepared.values() if own.search)
+            yield from (term.routine for term in self.ensemble.terms)

@@ -2,13 +2,14 @@
 
 from treegen.passes.ordering import decisive_first, reweigh
 from treegen.passes.region import Region, Span, divide, limit_rank, whole_span
-from treegen.passes.shortcut import UNDECIDED, find_shortcut
+from treegen.passes.shortcut import UNDECIDED, Shortcut, find_shortcut
 from treegen.passes.simplify import drop_decided, merge_equal, relabel, simplify
 from treegen.passes.sums import Sums, integer_sums
 
 __all__ = [
     "UNDECIDED",
     "Region",
+    "Shortcut",
     "Span",
     "Sums",
     "decisive_first",

@@ -6,6 +6,7 @@ regions to try. The proof looks at the trees alone, so it holds for every input.
 """
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -22,9 +23,18 @@ UNDECIDED = -1
 
 _MOST_TESTS = 600_000  # rows are sampled down to this many tests met on their paths
 _MOST_LEAF_VALUES = 1_000_000
-_LEAST_SAVING = 0.001  # of the ensemble's time, for each split that the shortcut adds
-_LEAST_ROWS_SAVED = 2  # a region that fits only a row or two will rarely be met again
-_LEAST_TOTAL_SAVING = 0.15
+_LEAST_SAVING = 0.0008  # of the ensemble's time, for each split that the shortcut adds
+_LEAST_ROWS_SAVED = 1.5  # a region that fits only a row or two will rarely be met again
+_LEAST_TOTAL_SAVING = 0.1
+_MOST_NEGATIVE = 0.01  # of an unsigned feature's rows
+_LARGEST_FLOAT = float(np.finfo(np.float32).max)
+
+
+@dataclass(frozen=True)
+class Shortcut:
+    tree: Tree
+    unsigned: frozenset[int]
+    """Floats whose negative values may go the way of missing ones, so that one comparison rules out both."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +62,7 @@ class _Branch:
     saving: float = 0.0
 
 
-def find_shortcut(model: Model, rows: Rows) -> Tree | None:
+def find_shortcut(model: Model, rows: Rows) -> Shortcut | None:
     """Grow a shortcut for a classifier with whole-number leaves, or return None if none would pay."""
     if model.leaf_count * (len(model.classes) + len(model.used_features)) > _MOST_LEAF_VALUES:
         return None
@@ -96,7 +106,8 @@ def find_shortcut(model: Model, rows: Rows) -> Tree | None:
                 branch.node, branch.children, branch.saving = Leaf((UNDECIDED,)), [], 0.0
     if root.saving < _LEAST_TOTAL_SAVING * full_cost * len(rows):
         return None
-    return simplify(_as_tree(model, root), model.features)
+    unsigned = _unsigned(model, rows, (branch.node for branch in grown))
+    return Shortcut(simplify(_as_tree(model, root, unsigned), model.features), unsigned)
 
 
 def _present(model: Model, rows: Rows) -> Rows:
@@ -182,16 +193,33 @@ def _needs_presence_test(model: Model, branch: _Branch) -> bool:
     return first_use and isinstance(node, Threshold) and model.features[node.feature].can_be_missing
 
 
-def _as_tree(model: Model, root: _Branch) -> Tree:
-    """Before a number's first use, send a missing value to the ensemble, as the proofs assumed."""
+def _unsigned(model: Model, rows: Rows, splits: Iterable[Node]) -> frozenset[int]:
+    signed = {s.feature for s in splits if isinstance(s, Threshold) and not 0 <= s.limit < _LARGEST_FLOAT}
+    floats = (
+        i for i, feature in enumerate(model.features) if feature.type == "float32" and not feature.missing
+    )
+    return frozenset(i for i in floats if i not in signed and np.signbit(rows[:, i]).mean() < _MOST_NEGATIVE)
+
+
+def _as_tree(model: Model, root: _Branch, unsigned: frozenset[int]) -> Tree:
+    """Send missing values to the ensemble, as the proofs assumed.
+
+    A number is checked before its first use. An unsigned one is checked only if it is above every limit.
+    """
     nobody = _Branch({}, np.empty(0, dtype=np.intp), 0)
 
-    def expand(state: tuple[_Branch, bool]) -> tuple[Node, list[tuple[_Branch, bool]]]:
-        branch, is_present = state
-        if isinstance(branch.node, Leaf):
-            return Leaf(branch.node.values, len(branch.rows)), []
-        if not is_present and _needs_presence_test(model, branch):
-            return Threshold(branch.node.feature, math.inf, False), [(branch, True), (nobody, False)]
-        return branch.node, [(child, False) for child in branch.children]
+    def expand(state: tuple[_Branch, frozenset[int]]) -> tuple[Node, list[tuple[_Branch, frozenset[int]]]]:
+        branch, present = state
+        node = branch.node
+        tested = {node.feature} if isinstance(node, Threshold) else set()
+        used = {index for index, part in branch.region.items() if isinstance(part, Span)}
+        for index in (used - tested | tested - unsigned) - present:
+            if model.features[index].can_be_missing:
+                check = Threshold(index, _LARGEST_FLOAT if index in unsigned else math.inf, False)
+                return check, [(branch, present | {index}), (nobody, present)]
+        if isinstance(node, Leaf):
+            return Leaf(node.values, len(branch.rows)), []
+        first, *others = branch.children
+        return node, [(first, present | tested), *((child, present) for child in others)]
 
-    return Tree.unfold((root, False), expand)
+    return Tree.unfold((root, frozenset[int]()), expand)

@@ -13,7 +13,9 @@ from treegen.passes.simplify import relabel, simplify
 
 _TOLERANCE = 0.49e-6  # two scores can then be misordered only within 1e-6 of each other
 _WIDEST_SUM = 50  # bits; float64 still adds these exactly
+_ROOM_IN_32_BITS = 0.99 * 2**31  # a little is left for rounding
 _EXPONENTIAL = ("sigmoid", "softmax", "exp", "negative_exp")
+_STEEPEST = {"sigmoid": 1 / 4, "softmax": 1 / 2}  # how far a probability can move for an error in each score
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,8 @@ def _scales(model: Model, leaves: list[NDArray[np.float64]], are_shares: bool) -
     parts = [terms or [np.zeros(1)] for terms in parts]
     is_absolute = are_shares or model.link in _EXPONENTIAL
     gain = abs(model.link_scale) / model.divisor
-    tolerances = [_TOLERANCE / gain] if is_absolute else _relative_tolerances(model, parts, gain)
+    slope = gain * (_STEEPEST.get(model.link, 1) if model.has_probabilities else 1)
+    tolerances = [_TOLERANCE / slope] if is_absolute else _relative_tolerances(model, parts, gain)
     if is_absolute or model.is_classifier:  # scores that are compared with each other must share a scale
         return np.full(len(parts), _scale(model, parts, gain, min(tolerances)))
     return np.array([_scale(model, [own], gain, most) for own, most in zip(parts, tolerances, strict=True)])
@@ -107,6 +110,8 @@ def _scale(model: Model, scores: list[list[NDArray[np.float64]]], gain: float, t
         factor = 1.0 if model.is_classifier else gain
         exact = _exact_scale(scores, factor, needed)
     scale = exact or factor * 2.0 ** math.ceil(math.log2(needed / factor))
+    if is_exponential and needed * largest < _ROOM_IN_32_BITS <= scale * largest:
+        scale = needed  # that one multiplication costs less than adding every tree in 64 bits
     in_float32 = gain / scale >= 2.0**-126 and gain * largest < 2.0**127
     if not in_float32 or (wanted > most and (is_exponential or model.has_probabilities)):
         raise InputError(

@@ -106,11 +106,20 @@ FOREST_INLINE uint32_t forest_load(const float *x)
 /* These comparisons are exact, and call no floating-point routine: a float's bits sort as an integer's
  * do, in reverse if it is negative. The compiler reduces each limit to a constant. */
 
+/* Hides a limit from GCC, which would otherwise copy whole branches to spare a test for NaN. */
+FOREST_INLINE uint32_t forest_opaque(uint32_t edge)
+{
+#if defined(__GNUC__) && !defined(__clang__)
+    __asm__("" : "+r"(edge));
+#endif
+    return edge;
+}
+
 /* Keeps a test for NaN apart from the comparison before it, so that only one branch pays for it. */
 FOREST_INLINE uint32_t forest_apart(uint32_t bits)
 {
 #ifdef __GNUC__
-    __asm__("" : "+r"(bits));
+    __asm__ volatile("");
 #endif
     return bits;
 }
@@ -119,8 +128,8 @@ FOREST_INLINE uint32_t forest_apart(uint32_t bits)
 FOREST_INLINE int forest_at_most(const float *x, float limit)
 {
     const uint32_t edge = forest_bits(limit), bits = forest_load(x);
-    return edge >> 31 ? bits >= edge && FOREST_LIKELY(forest_apart(bits) <= 0xFF800000u)
-                      : (int32_t)bits <= (int32_t)edge && FOREST_LIKELY(bits <= 0xFF800000u);
+    return (edge >> 31 ? bits >= forest_opaque(edge) : (int32_t)bits <= (int32_t)forest_opaque(edge)) &&
+           FOREST_LIKELY(forest_apart(bits) <= 0xFF800000u);
 }
 
 typedef uint32_t forest_sum;
@@ -145,7 +154,7 @@ static inline float forest_scaled(forest_sum sum, int exponent)
 
 static inline forest_class forest_tree_0(const forest_features *in)
 {
-    if (FOREST_LIKELY(forest_at_most(&in->vibration, 3.5f))) {
+    if (forest_at_most(&in->vibration, 3.5f)) {
         return FOREST_CLASS_HEALTHY;
     }
     return FOREST_CLASS_FAILING;
@@ -153,7 +162,7 @@ static inline forest_class forest_tree_0(const forest_features *in)
 
 static inline forest_class forest_tree_1(const forest_features *in, forest_sum *sums)
 {
-    if (FOREST_LIKELY(in->rpm <= 2400)) {
+    if (in->rpm <= 2400) {
         sums[0] += 1048576;
         return FOREST_CLASS_HEALTHY;
     }

@@ -97,11 +97,20 @@ TREE_INLINE uint32_t tree_load(const float *x)
 /* These comparisons are exact, and call no floating-point routine: a float's bits sort as an integer's
  * do, in reverse if it is negative. The compiler reduces each limit to a constant. */
 
+/* Hides a limit from GCC, which would otherwise copy whole branches to spare a test for NaN. */
+TREE_INLINE uint32_t tree_opaque(uint32_t edge)
+{
+#if defined(__GNUC__) && !defined(__clang__)
+    __asm__("" : "+r"(edge));
+#endif
+    return edge;
+}
+
 /* Keeps a test for NaN apart from the comparison before it, so that only one branch pays for it. */
 TREE_INLINE uint32_t tree_apart(uint32_t bits)
 {
 #ifdef __GNUC__
-    __asm__("" : "+r"(bits));
+    __asm__ volatile("");
 #endif
     return bits;
 }
@@ -110,8 +119,8 @@ TREE_INLINE uint32_t tree_apart(uint32_t bits)
 TREE_INLINE int tree_at_most(const float *x, float limit)
 {
     const uint32_t edge = tree_bits(limit), bits = tree_load(x);
-    return edge >> 31 ? bits >= edge && TREE_LIKELY(tree_apart(bits) <= 0xFF800000u)
-                      : (int32_t)bits <= (int32_t)edge && TREE_LIKELY(bits <= 0xFF800000u);
+    return (edge >> 31 ? bits >= tree_opaque(edge) : (int32_t)bits <= (int32_t)tree_opaque(edge)) &&
+           TREE_LIKELY(tree_apart(bits) <= 0xFF800000u);
 }
 
 /* ---- The tree ------------------------------------------------------------------------------- */

@@ -101,22 +101,30 @@ TREE_INLINE uint32_t tree_load(const float *x)
 #endif
 }
 
-#if (defined(__ARM_FP) || defined(__riscv_flen) || defined(__x86_64__)) && \
-    defined(__FINITE_MATH_ONLY__) && !__FINITE_MATH_ONLY__
-
-/* This chip compares floats in hardware. */
-TREE_INLINE int tree_at_most(const float *x, float limit) { return *x <= limit; }
-
+/* With Clang an Arm FPU is the quicker, and takes every limit that flushing to zero could not upset. */
+#if defined(__clang__) && defined(__ARM_FP) && !__FINITE_MATH_ONLY__
+#define TREE_FPU(edge) ((edge) & 0x7F800000u)
 #else
+#define TREE_FPU(edge) 0
+#endif
 
 /* These comparisons are exact, and call no floating-point routine: a float's bits sort as an integer's
  * do, in reverse if it is negative. The compiler reduces each limit to a constant. */
+
+/* Hides a limit from GCC, which would otherwise copy whole branches to spare a test for NaN. */
+TREE_INLINE uint32_t tree_opaque(uint32_t edge)
+{
+#if defined(__GNUC__) && !defined(__clang__)
+    __asm__("" : "+r"(edge));
+#endif
+    return edge;
+}
 
 /* Keeps a test for NaN apart from the comparison before it, so that only one branch pays for it. */
 TREE_INLINE uint32_t tree_apart(uint32_t bits)
 {
 #ifdef __GNUC__
-    __asm__("" : "+r"(bits));
+    __asm__ volatile("");
 #endif
     return bits;
 }
@@ -125,11 +133,12 @@ TREE_INLINE uint32_t tree_apart(uint32_t bits)
 TREE_INLINE int tree_at_most(const float *x, float limit)
 {
     const uint32_t edge = tree_bits(limit), bits = tree_load(x);
-    return edge >> 31 ? bits >= edge && TREE_LIKELY(tree_apart(bits) <= 0xFF800000u)
-                      : (int32_t)bits <= (int32_t)edge && TREE_LIKELY(bits <= 0xFF800000u);
+    if (TREE_FPU(edge)) {
+        return *x <= limit;
+    }
+    return (edge >> 31 ? bits >= tree_opaque(edge) : (int32_t)bits <= (int32_t)tree_opaque(edge)) &&
+           TREE_LIKELY(tree_apart(bits) <= 0xFF800000u);
 }
-
-#endif
 
 /* ---- The tree ------------------------------------------------------------------------------- */
 

@@ -1,0 +1,72 @@
+"""Prepared readings and a shortcut's cheaper tests, on the inputs that could upset them."""
+
+import numpy as np
+import pytest
+
+from tests.support.models import balanced_tree, floats, with_busy_features
+from tests.support.trials import Trial, faults
+from treegen import chips
+from treegen.chips import Target
+from treegen.emit import generate
+from treegen.layouts import Options
+from treegen.model import Leaf, Model, Threshold, Tree, at_most
+from treegen.verification import edge_rows
+
+BUILDS = [
+    ("c", Target("avr")),
+    ("rust", Target("avr")),
+    ("c", Target("cortex-m0plus", level="-O2")),
+    ("cpp", Target("cortex-m4f", "clang")),
+    ("rust", Target("cortex-m4f")),
+]
+
+
+@pytest.mark.parametrize(("language", "target"), BUILDS)
+def test_magnitudes_and_bins_change_no_answer(language, target):
+    trial = Trial("busy", with_busy_features(60))
+    code = trial.code(language, Options(target.chip, layout="branches"))
+    prepared = code.plan.program.ensemble.prepared
+    assert prepared[1].search and prepared[2].search
+    assert target.chip == "avr" or not prepared[0].search
+    assert not faults([(trial, code)], target, most_rows=400)
+
+
+def test_an_avr_tells_apart_more_bins_than_a_byte_holds():
+    stumps = (
+        Tree((Threshold(0, n % 140 - 9.0, n % 3 == 0), Leaf((0.0,)), Leaf((n + 1.0,)))) for n in range(300)
+    )
+    trial = Trial("wide", Model(floats(1), tuple(stumps), (0.0,)))
+    code = trial.code("c", Options("avr", layout="branches"))
+    assert code.plan.program.ensemble.prepared[0].type == "int16"
+    assert not faults([(trial, code)], Target("avr"), most_rows=400)
+
+
+def test_a_reading_that_is_seldom_tested_is_not_prepared():
+    trees = (balanced_tree(40, 3, lambda rng: [rng.normal()], seed) for seed in range(2))
+    assert not generate(Model(floats(40), tuple(trees), (0.0,))).plan.program.ensemble.prepared
+
+
+def bands():
+    """Votes that change at limits of both signs, with missing values going both ways."""
+    rng = np.random.default_rng(0)
+
+    def tree(number):
+        low, middle, high = (at_most(limit + rng.normal() / 10) for limit in (-5, 2, 6))
+        no, yes, side = Leaf((1.0, 0.0)), Leaf((0.0, 1.0)), number % 2 == 0
+        below = Threshold(1, low, not side), yes, no
+        return Tree((Threshold(0, middle, side), *below, Threshold(0, high, side), yes, no))
+
+    return Model(floats(2), tuple(map(tree, range(9))), (0.0, 0.0), (0, 1), divisor=9)
+
+
+@pytest.mark.parametrize(("language", "target"), BUILDS)
+def test_a_shortcut_learnt_from_positive_readings_is_right_for_the_others(language, target):
+    model = bands()
+    usual = np.random.default_rng(0).uniform([0, -9], 9, (500, 2))
+    code = generate(model, "m", language, Options(target.chip, layout="branches"), usual)
+    shortcut = code.plan.program.predict.shortcut
+    assert shortcut.unsigned == {0} and {split.feature for split in shortcut.tree.splits} == {0, 1}
+
+    edges = edge_rows(Model(model.features, (shortcut.tree,), (0.0,)))
+    rows = np.vstack([edges, -edges, [[-6, 0], [-6, 3e38], [3e38, -3e38]]]).astype(np.float32).astype(float)
+    np.testing.assert_array_equal(chips.run(code, rows, target).classes, model.decide(model.scores(rows)))
