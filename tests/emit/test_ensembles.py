@@ -70,3 +70,12 @@ def test_a_shortcut_learnt_from_positive_readings_is_right_for_the_others(langua
     edges = edge_rows(Model(model.features, (shortcut.tree,), (0.0,)))
     rows = np.vstack([edges, -edges, [[-6, 0], [-6, 3e38], [3e38, -3e38]]]).astype(np.float32).astype(float)
     np.testing.assert_array_equal(chips.run(code, rows, target).classes, model.decide(model.scores(rows)))
+
+
+def test_rust_builds_where_an_exponent_needs_only_a_shift():
+    stumps = (Tree((Threshold(0, n, False), Leaf((0.0,)), Leaf((0.1 + n / 997,)))) for n in range(40))
+    trial = Trial("shifted", Model(floats(1), tuple(stumps), (0.0,), link="exp"))
+    code = trial.code("rust", Options())
+    power = code.plan.program.ensemble.power
+    assert power.multiplier == 1 and power.shift
+    assert not faults([(trial, code)], Target())
