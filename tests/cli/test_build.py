@@ -260,23 +260,35 @@ def test_other_json_in_the_folder_is_not_taken_for_a_model(pump_json):
     assert treegen("predict", "out", "pump.csv").out == "healthy\nworn\nfailing\n"
 
 
-def test_a_trained_model_is_held_to_a_budget_whole_or_refused(iris):
+@pytest.fixture
+def booster_file(iris):
     table = pd.read_csv(iris)
     booster = xgboost.XGBRegressor(n_estimators=20, max_depth=4, n_jobs=1)
     booster.fit(table.iloc[:, :3], table.iloc[:, 3]).save_model("xgb.json")
+    return "xgb.json"
 
+
+def test_a_trained_model_is_held_to_a_budget_whole_or_refused(booster_file):
     def build(flash):
         options = "--flash", flash, "--chip", "cortex-m0plus", "--lang", "c", "--json"
-        return treegen("build", "xgb.json", *options)
+        return treegen("build", booster_file, *options)
 
     refused = build("700")
     assert refused.status == 1 and "of its 20 trees would fit" in refused.err
     assert not Path("xgb_treegen").exists()
     roomy = build("64k").json
-    less = roomy["simulated_costs"][0]["flash"] - 1
-    tight = build(less).json
-    assert [facts["code"][0]["optimize"] for facts in (roomy, tight)] == ["speed", "size"]
-    assert tight["simulated_costs"][0]["flash"] <= less and tight["model"] == roomy["model"]
+    flash = roomy["simulated_costs"][0]["flash"]
+    assert roomy["code"][0]["layout"] == "branches"
+    for layout in ("table", "packed"):
+        tight = build(flash - 1).json
+        assert tight["code"][0]["layout"] == layout and tight["model"] == roomy["model"]
+        assert tight["simulated_costs"][0]["flash"] < flash
+        flash = tight["simulated_costs"][0]["flash"]
+
+
+def test_rust_on_avr_keeps_its_branches_where_a_budget_picks_a_table(booster_file):
+    facts = treegen("build", booster_file, "--flash", "4500", "--chip", "avr", *UNCHECKED, "--json").json
+    assert [own["layout"] for own in facts["code"]] == ["table", "table", "branches"]
 
 
 def test_boosting_learns_only_what_float32_can_tell_apart():

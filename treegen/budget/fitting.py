@@ -10,8 +10,9 @@ import pandas as pd
 
 from treegen.budget.moves import MOST_ANSWERS
 from treegen.budget.problem import Metric, Problem, choose_metric, task_of
-from treegen.budget.room import Budget, Meter, Size
+from treegen.budget.room import Budget, Size
 from treegen.budget.search import MOST_ROWS, Found, Point, Search
+from treegen.budget.trained import faster_code
 from treegen.errors import InputError
 from treegen.limits import require_within
 from treegen.model import Model, as_frame, column_names
@@ -195,14 +196,9 @@ def _pose(data: Any, labels: Any, metric: Metric, settings: Settings) -> tuple[J
 def _fit(
     found: Found, budget: Budget, whole: Problem, evaluation: Evaluation, fitted_on: str, job: Job
 ) -> Fit:
-    if not budget.optimize and not budget.cycles:  # room to spare is better spent on speed
-        faster = Budget(budget.flash, budget.chip, budget.ram, None, "speed", budget.options.inputs)
-        meter = Meter(faster, whole.rows)
-        if (
-            meter.estimate(found.model).load(faster) <= 1
-            and (size := meter.measure(found.model)).load(faster) <= 1
-        ):
-            budget, found = faster, replace(found, size=size)
+    # Room to spare is better spent on speed.
+    if not budget.optimize and not budget.cycles and (faster := faster_code(found.model, budget, whole.rows)):
+        budget, found = faster[0], replace(found, size=faster[1])
     notes = (*job.notes, *found.size.doubts(budget))
     if (
         whole.class_count

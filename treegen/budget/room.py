@@ -40,16 +40,21 @@ class Budget:
         cycles: int | None = None,
         optimize: Goal | None = None,
         inputs: Inputs | None = None,
+        layout: LayoutName | None = None,
     ) -> None:
         if cycles is not None and not _is_count(cycles):
             raise InputError(f"The limit on cycles is {cycles!r}. Give a whole number above 0, such as 500.")
         # A packed table takes thousands of cycles, so a limit on them asks for code tuned for speed.
-        options = Options(chip, optimize or ("speed" if cycles else "size"), inputs=inputs)
+        options = Options(chip, optimize or ("speed" if cycles else "size"), layout, inputs)
         object.__setattr__(self, "flash", _bytes("flash", flash))
         object.__setattr__(self, "ram", None if ram is None else _bytes("RAM", ram))
         object.__setattr__(self, "cycles", cycles and int(cycles))
         object.__setattr__(self, "optimize", optimize)
         object.__setattr__(self, "options", options)
+
+    def tuned(self, goal: Goal, layout: LayoutName | None = None) -> "Budget":
+        """Return the same limits, for other code."""
+        return Budget(self.flash, self.chip, self.ram, self.cycles, goal, self.options.inputs, layout)
 
     @property
     def chip(self) -> ChipName:

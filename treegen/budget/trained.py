@@ -1,30 +1,42 @@
 """Holding a model that is already trained to a budget. Only its code may change, never its answers."""
 
 from bisect import bisect_right
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from treegen.budget.room import UNITS, Budget, Meter, Size
 from treegen.errors import CheckError
-from treegen.layouts import Options
+from treegen.layouts import Options, UnfitLayoutError
 from treegen.model import Model, Rows
-from treegen.targets import Goal
 
 
 def options_that_fit(model: Model, budget: Budget, rows: Rows | None) -> tuple[Options, list[str]]:
     """Return the options for the fastest code that fits, and notes on it. They hold with no rows."""
-    goals: list[Goal] = [budget.optimize] if budget.optimize else ["speed", "size"]
-    for goal in goals:
-        tuned = Budget(budget.flash, budget.chip, budget.ram, budget.cycles, goal, budget.options.inputs)
-        meter = Meter(tuned, np.empty((0, len(model.features))) if rows is None else rows)
-        size = meter.estimate(model)
-        if size.load(tuned) < 2:  # compiling what is far too large would only take long
-            size = meter.measure(model)
-        if size.load(tuned) <= 1:
-            share = f"{size.flash:,} of the {budget.flash:,} bytes on {budget.measured_on}"
-            return tuned.options, [f"The whole model, tuned for {goal}, takes {share}.", *size.doubts(tuned)]
-    raise CheckError(f"{_excess(size, budget)} {_advice(model, meter)}")
+    rows = np.empty((0, len(model.features))) if rows is None else rows
+    faster = None if budget.optimize else faster_code(model, budget, rows)
+    meter = Meter(budget.tuned(budget.optimize or "size"), rows)
+    tuned, size = faster or (meter.budget, _size(model, meter))
+    if size.load(tuned) > 1:
+        raise CheckError(f"{_excess(size, budget)} {_advice(model, meter)}")
+    form = "as a table" if tuned.options.layout else f"tuned for {tuned.optimize}"
+    share = f"{size.flash:,} of the {budget.flash:,} bytes on {budget.measured_on}"
+    return tuned.options, [f"The whole model, {form}, takes {share}.", *size.doubts(tuned)]
+
+
+def faster_code(model: Model, budget: Budget, rows: Rows) -> tuple[Budget, Size] | None:
+    """Try code tuned for speed, and then a table, which is still many times faster than the smallest."""
+    for tuned in (budget.tuned("speed"), budget.tuned("size", "table")):
+        with suppress(UnfitLayoutError):
+            if (size := _size(model, Meter(tuned, rows))).load(tuned) <= 1:
+                return tuned, size
+    return None
+
+
+def _size(model: Model, meter: Meter) -> Size:
+    size = meter.estimate(model)
+    return meter.measure(model) if size.load(meter.budget) < 2 else size  # compiling far too much takes long
 
 
 def _excess(size: Size, budget: Budget) -> str:

@@ -95,7 +95,12 @@ def build(
 
             options, remarks = options_that_fit(facts.model, budget, rows)
             facts, rows = replace(facts, notes=(*facts.notes, *remarks)), None
-        codes = tuple(generate_all(facts.model, code.name, chosen, options, rows))
+        # A budget may pick a table, which Rust on AVR cannot have. Only C and C++ are sized.
+        apart = [own for own in chosen if not code.layout and options.layout and not options.has_tables(own)]
+        codes = (
+            *generate_all(facts.model, code.name, [own for own in chosen if own not in apart], options, rows),
+            *generate_all(facts.model, code.name, apart, replace(options, layout=None), rows),
+        )
         facts = replace(facts, board=board, codes=codes)
         texts = _texts(facts, saved, inputs)
         facts = prove(facts, source, data, checks, progress)

@@ -2,5 +2,6 @@
 
 from treegen.layouts.choice import Plan, plan
 from treegen.layouts.options import Options
+from treegen.layouts.parts import UnfitLayoutError
 
-__all__ = ["Options", "Plan", "plan"]
+__all__ = ["Options", "Plan", "UnfitLayoutError", "plan"]
