@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.datasets import load_iris
-from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.datasets import load_breast_cancer, load_iris
+from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 import treegen
@@ -58,6 +58,20 @@ def test_the_source_is_the_judge_so_a_wrong_conversion_is_caught(iris):
     report = check([generate(one_ulp_off(treegen.convert(estimator, data)))], ["host"], estimator, data)
     with pytest.raises(CheckError, match=r"source: +class"):
         report.require()
+
+
+def test_every_leaf_of_a_shortcut_is_tried():
+    data, labels = load_breast_cancer(return_X_y=True)
+    model = treegen.convert(RandomForestClassifier(20, random_state=0).fit(data, labels))
+    code = generate(model, rows=model.encode(data))
+    shortcut = replace(model, trees=(code.plan.program.shortcut,))
+
+    def leaves_reached(cases):
+        return len(np.unique(shortcut.leaves(cases.rows)))
+
+    tried = make_cases(model, plans=[code.plan])
+    assert leaves_reached(make_cases(model)) < leaves_reached(tried) == shortcut.leaf_count
+    assert check([code], ["host"]).checks[0].edge_rows == tried.edge_count
 
 
 def test_rows_that_the_source_refuses_are_held_to_the_model(iris):

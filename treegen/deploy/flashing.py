@@ -65,7 +65,7 @@ def flash(
     `upload_port` is for an uploader that does not go through the serial port, such as a drive or a probe.
     """
     code, board = firmware.code, firmware.board
-    cases = make_cases(code.plan.model, source, data)
+    cases = make_cases(code.plan.model, source, data, plans=[code.plan])
     port, before = free_port(board, port), ports.usb_ports()
     progress(f"Uploading to {port or board.name}")
     # Told no port, PlatformIO would pick one, and might reset some other board through it.

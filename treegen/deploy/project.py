@@ -26,7 +26,7 @@ def write_project(code: Code, board: Board, folder: Path, source: Any = None, da
     require_header(code, "A PlatformIO project")
     require_arduino(board)
     require_room(code, board)
-    cases = make_cases(code.plan.model, source, data)
+    cases = make_cases(code.plan.model, source, data, plans=[code.plan])
     library, suite = folder / "lib" / code.name, folder / "test" / f"test_{code.name}"
     example, own_sketch = library / "examples" / "predict" / "predict.ino", folder / "src" / "main.cpp"
     generated = {

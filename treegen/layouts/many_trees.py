@@ -40,7 +40,7 @@ class ManyTrees:
         undecided = [leaf.weight for leaf in tree.leaves if leaf.values[0] == UNDECIDED]
         program = self._all_trees(model, sum(undecided) / tree.weights[0], shortcut.cost)
         cost = shortcut.cost + program.cost if undecided else shortcut.cost
-        return replace(program, predict=shortcut, cost=cost, defers=bool(undecided))
+        return replace(program, predict=shortcut, cost=cost, defers=bool(undecided), shortcut=tree)
 
     def table(self) -> Program:
         routine = as_table(_TREES, self._sums.model.trees, self._inputs, self._options.chip)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from treegen.layouts.costs import Cost
 from treegen.layouts.ensemble import Ensemble
 from treegen.layouts.parts import Array, Routine
+from treegen.model import Tree
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,8 @@ class Program:
     ensemble: Ensemble | None = None
     defers: bool = False
     """Whether `predict` leaves some answers to the ensemble."""
+    shortcut: Tree | None = None
+    """What `predict` is, where it answers for an ensemble."""
     rule: Routine | None = None
     rule_outputs: Array | None = None
     """For a lone tree, the outputs of each rule, unless `predict` returns them."""

@@ -1,5 +1,6 @@
 """The rows to check, each with the answer that the promise demands."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treegen.importers import oracle
+from treegen.layouts import Plan
 from treegen.model import INTEGER_TYPES, Model, Rows, as_frame
 from treegen.verification.edges import find_edges
 
@@ -54,14 +56,21 @@ class Cases:
 
 
 def make_cases(
-    model: Model, source: Any = None, data: Any = None, *, as_converted: Model | None = None
+    model: Model,
+    source: Any = None,
+    data: Any = None,
+    *,
+    as_converted: Model | None = None,
+    plans: Iterable[Plan] = (),
 ) -> Cases:
     """Gather the user's rows and the edge rows. `source` is what the model was converted from.
 
     An array of inputs may widen the model's types. `as_converted` is then the model before that.
+    `plans` are those of the code to be checked, whose shortcuts have edges of their own.
     """
     given = np.empty((0, len(model.features))) if data is None else model.encode(data)
-    edges = find_edges(model, given)
+    shortcuts = dict.fromkeys(plan.program.shortcut for plan in plans)
+    edges = find_edges(model, given, shortcuts=list(filter(None, shortcuts)))
     rows = np.vstack([given, edges.rows])
     numbers = np.arange(len(rows))
     turns = np.random.default_rng(0).random(len(rows))

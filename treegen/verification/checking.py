@@ -93,9 +93,9 @@ def check_jobs(
     """Do as `check` does, for chosen pairs of a Code and a target."""
     plan = min((code.plan for code, _ in jobs), key=lambda plan: plan.inputs.is_array)
     is_widened = source is not None and plan.model.fingerprint != plan.id
-    everything = make_cases(
-        plan.model, source, data, as_converted=convert(source, data) if is_widened else None
-    )
+    as_converted = convert(source, data) if is_widened else None
+    plans = [code.plan for code, _ in jobs if code.plan.model.features == plan.model.features]
+    everything = make_cases(plan.model, source, data, as_converted=as_converted, plans=plans)
 
     def attempt(job: tuple[Code, Target | str]) -> _Run:
         code, target = job[0], chips.as_target(job[1])

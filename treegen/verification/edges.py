@@ -50,18 +50,21 @@ def edge_rows(model: Model, rows: Rows | None = None, most: int = MOST_ROWS) -> 
     return find_edges(model, rows, most).rows
 
 
-def find_edges(model: Model, rows: Rows | None = None, most: int = MOST_ROWS) -> Edges:
-    random = np.random.default_rng(0)
+def find_edges(
+    model: Model, rows: Rows | None = None, most: int = MOST_ROWS, shortcuts: Sequence[Tree] = ()
+) -> Edges:
+    """`shortcuts` are trees that the code has and the model does not. They are tried as its own are."""
+    random, trees = np.random.default_rng(0), (*model.trees, *shortcuts)
     most = max(1, min(most, _MOST_CELLS // len(model.features), _MOST_WALKS // len(model.trees)))
     has_rows = rows is not None and len(rows) > 0
     starts = rows if rows is not None and has_rows else np.zeros((1, len(model.features)))
 
-    chosen = np.zeros(model.node_count, dtype=bool)
+    ends = np.cumsum([len(tree.nodes) for tree in trees])
+    chosen = np.arange(ends[-1]) >= model.node_count
     # Where the model is too large, half of the rows are left for the rarer inputs.
     chosen[random.permutation(model.node_count)[: max(1, most // 2 // _ROWS_A_NODE)]] = True
-    ends = np.cumsum([len(tree.nodes) for tree in model.trees])
     probes = _Probes()
-    for tree, wanted in zip(model.trees, np.split(chosen, ends[:-1]), strict=True):
+    for tree, wanted in zip(trees, np.split(chosen, ends[:-1]), strict=True):
         for position, region in _regions(tree, wanted, model.features):
             _probe(probes, model, tree, position, region, starts[random.integers(len(starts))])
     if has_rows and len(model.trees) > 1:
