@@ -140,6 +140,11 @@ def test_too_large_for_any_avr_is_said_plainly(body):
         chips.run(source(body), words(0), "avr")
 
 
+def test_a_branch_that_avr_gcc_misjudges_is_blamed_on_it():
+    with pytest.raises(ProgramError, match="misjudged the reach"):
+        chips.run(source('__asm__("brne 1f\\n.skip 200\\n1:"); return x;'), words(0), "avr")
+
+
 def test_an_input_larger_than_an_avrs_ram_is_too_large_and_not_a_fault_in_the_code():
     features = tuple(Feature(f"x{number}") for number in range(9_000))
     model = Model(features, (Tree((Leaf((1.0,)),)),), (0.0,), named=False)

@@ -163,5 +163,10 @@ def _build(command: Sequence[str | Path], folder: Path) -> None:
     done = invoke(command, folder)
     if _NO_ROOM.search(done.stdout):
         raise TooLarge("The program is too large for the chip's memory.")
+    if "truncated to fit: R_AVR_7_PCREL" in done.stdout:
+        raise ProgramError(
+            "avr-gcc misjudged the reach of one of its own branches, as release 5.4 now and then does. "
+            "Use a later avr-gcc, or other code, such as --layout table."
+        )
     if done.returncode:
         raise ProgramError(f"{Path(command[0]).name} did not build the code:\n{excerpt(done.stdout)}")
