@@ -13,6 +13,7 @@ def listing(monkeypatch, **fields):
         "mcu": "X",
         "rom": 1,
         "ram": 1,
+        "fcpu": 8_000_000,
         "frameworks": None,
     }
     monkeypatch.setattr(platformio, "list_boards", lambda installed: [entry | fields])

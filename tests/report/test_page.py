@@ -123,6 +123,7 @@ def test_in_a_browser_a_small_tree_is_whole_and_a_large_one_folded(browsed):
         "The firmware need not measure it",
         "a timestamp",
         "1,234 of 32,256 B",
+        "16 MHz, the slowest row takes at least 5.5 microseconds",
         "999 bytes",
         "C on simulated AVR",
         "Found no rustc",

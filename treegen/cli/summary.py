@@ -146,7 +146,8 @@ def _costs(build: Build) -> Iterator[Part]:
         return
     body: list[RenderableType] = [grid(rows, ["", "flash", "RAM", "mean", "worst", ""], "lrrrrl")]
     if board := build.board:
-        body.append(text(f"The {board.name} has {board.flash:,} B of flash and {board.ram:,} B of RAM."))
+        room = f"The {board.name} has {board.flash:,} B of flash and {board.ram:,} B of RAM."
+        body.append(text(f"{room} {wording.time_on(board, build.costs)}".strip()))
     if build.narrowing:
         body.append(text(wording.savings(build.narrowing)))
         if build.fitted_on:

@@ -20,6 +20,7 @@ class Board:
     flash: int
     """Bytes that a program may take."""
     ram: int
+    megahertz: float
     vendors: tuple[int, ...] = ()
     """The USB vendors behind which its serial port may lie. Empty if that is not known."""
     uploads_by_port: bool = True
@@ -40,23 +41,26 @@ _RASPBERRY_PI, _ST, _TEENSY = 0x2E8A, 0x0483, 0x16C0
 _ATMEGA = (_ARDUINO, _ARDUINO_ORG, *_BRIDGES)
 _ESP = (_ESPRESSIF, *_BRIDGES)
 
-# Ids, platforms and sizes are those of the board files in PlatformIO's official platforms.
+# Ids, platforms, sizes and clocks are those of the board files in PlatformIO's official platforms.
 # fmt: off
 KNOWN_BOARDS = (
-    Board("uno", "Arduino Uno", "atmelavr", "avr", 32256, 2048, _ATMEGA),
-    Board("nanoatmega328", "Arduino Nano, old bootloader", "atmelavr", "avr", 30720, 2048, _ATMEGA),
-    Board("nanoatmega328new", "Arduino Nano, new bootloader", "atmelavr", "avr", 30720, 2048, _ATMEGA),
-    Board("megaatmega2560", "Arduino Mega 2560", "atmelavr", "avr", 253952, 8192, _ATMEGA),
-    Board("bluepill_f103c8", "Blue Pill", "ststm32", "cortex-m3", 65536, 20480, (_ST, *_BRIDGES), False),
-    Board("nucleo_f401re", "Nucleo-F401RE", "ststm32", "cortex-m4f", 524288, 98304, (_ST,), False),
-    Board("pico", "Raspberry Pi Pico", "raspberrypi", "cortex-m0plus", 2097152, 270336,
+    Board("uno", "Arduino Uno", "atmelavr", "avr", 32256, 2048, 16, _ATMEGA),
+    Board("nanoatmega328", "Arduino Nano, old bootloader", "atmelavr", "avr", 30720, 2048, 16, _ATMEGA),
+    Board("nanoatmega328new", "Arduino Nano, new bootloader", "atmelavr", "avr", 30720, 2048, 16, _ATMEGA),
+    Board("megaatmega2560", "Arduino Mega 2560", "atmelavr", "avr", 253952, 8192, 16, _ATMEGA),
+    Board("bluepill_f103c8", "Blue Pill", "ststm32", "cortex-m3", 65536, 20480, 72, (_ST, *_BRIDGES), False),
+    Board("nucleo_f401re", "Nucleo-F401RE", "ststm32", "cortex-m4f", 524288, 98304, 84, (_ST,), False),
+    Board("pico", "Raspberry Pi Pico", "raspberrypi", "cortex-m0plus", 2097152, 270336, 133,
           (_RASPBERRY_PI,), port_from="firmware"),
-    Board("nano33ble", "Arduino Nano 33 BLE", "nordicnrf52", "cortex-m4f", 983040, 262144, (_ARDUINO,)),
-    Board("esp32dev", "ESP32", "espressif32", "xtensa", 4194304, 327680, _ESP),
-    Board("esp32-c3-devkitm-1", "ESP32-C3", "espressif32", "rv32imac", 4194304, 327680, _ESP),
-    Board("teensy40", "Teensy 4.0", "teensy", "cortex-m4f", 2031616, 524288, (_TEENSY,), False, "firmware"),
-    Board("bbcmicrobit", "BBC micro:bit v1", "nordicnrf51", "cortex-m0plus", 262144, 16384, (_MBED,), False),
-    Board("bbcmicrobit_v2", "BBC micro:bit v2", "nordicnrf52", "cortex-m4f", 524288, 131072, (_MBED,), False),
+    Board("nano33ble", "Arduino Nano 33 BLE", "nordicnrf52", "cortex-m4f", 983040, 262144, 64, (_ARDUINO,)),
+    Board("esp32dev", "ESP32", "espressif32", "xtensa", 4194304, 327680, 240, _ESP),
+    Board("esp32-c3-devkitm-1", "ESP32-C3", "espressif32", "rv32imac", 4194304, 327680, 160, _ESP),
+    Board("teensy40", "Teensy 4.0", "teensy", "cortex-m4f", 2031616, 524288, 600,
+          (_TEENSY,), False, "firmware"),
+    Board("bbcmicrobit", "BBC micro:bit v1", "nordicnrf51", "cortex-m0plus", 262144, 16384, 16,
+          (_MBED,), False),
+    Board("bbcmicrobit_v2", "BBC micro:bit v2", "nordicnrf52", "cortex-m4f", 524288, 131072, 64,
+          (_MBED,), False),
 )
 # fmt: on
 
@@ -115,6 +119,7 @@ def _board(entry: dict[str, Any]) -> Board:
         chip,
         int(entry["rom"]),
         int(entry["ram"]),
+        int(entry["fcpu"]) / 1e6,
         uploads_by_port=chip == "avr" or entry["platform"].startswith("espressif"),
         frameworks=tuple(entry["frameworks"] or ()),
     )

@@ -1,5 +1,6 @@
 """Sentences that the terminal and the page both use."""
 
+import math
 import shlex
 from collections.abc import Sequence
 from itertools import groupby
@@ -12,10 +13,11 @@ from treegen.model.wording import counted, printable
 from treegen.report.drawing import Twig
 from treegen.report.narrowing import Narrowing
 from treegen.train import AnomalyScores, ClassificationScores, Evaluation
-from treegen.verification import LANGUAGE_TITLES, Check
+from treegen.verification import LANGUAGE_TITLES, Check, Cost
 
 if TYPE_CHECKING:
     from treegen.budget import Fit
+    from treegen.deploy import Board
 
 
 def listed(names: Sequence[object], most: int = 6) -> str:
@@ -117,6 +119,17 @@ def _place(checks: Sequence[Check], most_names: int) -> str:
     if checks[0].status not in ("passed", "failed"):
         return f"for {names}"
     return f"on {len(checks)} simulated chips" if len(checks) > most_names else f"on simulated {names}"
+
+
+def time_on(board: "Board", costs: Sequence[Cost]) -> str:
+    """Say nothing where only instructions were counted. Waits for flash can only add to the cycles."""
+    worst = [
+        cost.worst for cost in costs if cost.target == board.chip and cost.unit == "cycles" and cost.worst
+    ]
+    if not (worst and board.megahertz):
+        return ""
+    least = math.floor(10 * worst[0] / board.megahertz) / 10
+    return f"At its {board.megahertz:g} MHz, the slowest row takes at least {least:,} microseconds."
 
 
 def savings(narrowing: Narrowing, most: int = 3) -> str:
