@@ -95,8 +95,7 @@ def test_code_that_fails_its_check_replaces_nothing(pump_json, monkeypatch):
     generate_all = emit.generate_all
 
     def damaged(*arguments):
-        (code,) = generate_all(*arguments)
-        return [replace(code, text=code.text.replace("2.75", "2.875").replace("0x40300000", "0x40380000"))]
+        return [replace(code, text=code.text.replace("2.75", "2.875")) for code in generate_all(*arguments)]
 
     monkeypatch.setattr(emit, "generate_all", damaged)
     result = treegen("build", pump_json, "-o", "out", "--layout", "branches", *C_ON_HOST, "--json")
@@ -289,6 +288,11 @@ def test_a_trained_model_is_held_to_a_budget_whole_or_refused(booster_file):
 def test_rust_on_avr_keeps_its_branches_where_a_budget_picks_a_table(booster_file):
     facts = treegen("build", booster_file, "--flash", "4500", "--chip", "avr", *UNCHECKED, "--json").json
     assert [own["layout"] for own in facts["code"]] == ["table", "table", "branches"]
+
+
+def test_rust_is_held_to_the_budget_when_it_is_asked_for(booster_file):
+    result = treegen("build", booster_file, "--flash", "4500", "--chip", "avr", "--lang", "rust", *UNCHECKED)
+    assert result.status == 1 and "the budget is 4,500" in result.err
 
 
 def test_boosting_learns_only_what_float32_can_tell_apart():

@@ -53,6 +53,15 @@ def test_a_file_from_another_model_fails_with_a_note(tmp_path):
     assert "another model" in result.err
 
 
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_a_shortcut_is_found_again_from_its_data_or_said_to_be_unchecked(language, iris):
+    options = "--model", "forest", "--lang", language, "--checks", "none", "-o", "out"
+    assert treegen("build", iris, *options).status == 0
+    alone, with_data = treegen("verify", "out"), treegen("verify", "out", iris)
+    assert alone.status == with_data.status == 0
+    assert "has a shortcut" in alone.err and "shortcut" not in with_data.err
+
+
 def test_a_model_file_alone_is_checked_on_fresh_code(tmp_path):
     built(tmp_path, [])
     result = treegen("verify", tmp_path / "model.json", "--lang", "c", "--layout", "table", "--sanitize")

@@ -72,6 +72,19 @@ def test_a_shortcut_learnt_from_positive_readings_is_right_for_the_others(langua
     np.testing.assert_array_equal(chips.run(code, rows, target).classes, model.decide(model.scores(rows)))
 
 
+@pytest.mark.parametrize("chip", ["avr", "cortex-m0plus"])
+def test_a_class_that_never_varies_is_still_run_and_timed_in_rust(chip):
+    stump = Tree((Threshold(0, 0.0, False), Leaf((-2.0,)), Leaf((-1.0,))))
+    model, rows = (
+        Model(floats(1), (stump,) * 3, (0.0,), (0, 1), link="sigmoid"),
+        np.arange(-50.0, 50)[:, None],
+    )
+    code = generate(model, "m", "rust", Options(chip, layout="branches"), rows)
+    assert len(code.plan.program.shortcut.nodes) == 1
+    assert not chips.run(code, rows, chip).classes.any()
+    assert 0 < chips.measure(code, rows, chip).worst < 20
+
+
 def test_rust_builds_where_an_exponent_needs_only_a_shift():
     stumps = (Tree((Threshold(0, n, False), Leaf((0.0,)), Leaf((0.1 + n / 997,)))) for n in range(40))
     trial = Trial("shifted", Model(floats(1), tuple(stumps), (0.0,), link="exp"))

@@ -15,7 +15,7 @@ from treegen import chips
 from treegen.chips import Target
 from treegen.emit import generate
 from treegen.layouts import Options
-from treegen.model import Feature, Leaf, Model, Switch, Threshold, Tree
+from treegen.model import Feature, Leaf, Model, Switch, Tree
 from treegen.targets import LAYOUTS
 
 PUMP = pump_tree()
@@ -239,26 +239,13 @@ def test_a_code_out_of_range_in_a_struct_is_unknown_and_so_is_a_zeroed_field(tmp
     assert output_of(compiled(tmp_path, source)).split() == [b"23"] * 4 + [b"00"] * 24
 
 
-@pytest.mark.parametrize(
-    ("chip", "compiler", "flags", "limit", "uses_fpu"),
-    [
-        ("cortex-m4f", "clang", (), 2.5, True),
-        ("cortex-m4f", "clang", (), 0.0, False),  # flushing to zero would send a subnormal left
-        ("cortex-m4f", "clang", ("-ffast-math",), 2.5, False),
-        ("cortex-m4f", "gcc", (), 2.5, False),
-        ("cortex-m3", "clang", (), 2.5, False),
-    ],
-)
-def test_generic_code_compares_floats_in_hardware_only_where_that_is_exact_and_quicker(
-    tmp_path, chip, compiler, flags, limit, uses_fpu
-):
-    tree = Tree((Threshold(0, limit, False), *PUMP.trees[0].nodes[1:]))
-    code = generate(replace(PUMP, trees=(tree,)), "pump")
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_c_compares_no_float_as_a_float_so_that_no_flag_or_mode_can_change_a_class(tmp_path, compiler):
+    code = generate(PUMP, "pump")
     write(tmp_path, code)
     source = includes([code]) + "int ask(const pump_features *in) { return (int)pump_predict(in); }\n"
-    assembly = compiled(tmp_path, source, target=Target(chip, compiler, flags=(*flags, "-S"))).read_text()
-    assert ("vcmp" in assembly) == uses_fpu
-    assert "__aeabi_f" not in assembly
+    assembly = compiled(tmp_path, source, target=Target("cortex-m4f", compiler, flags=("-S",))).read_text()
+    assert "cmp" in assembly and "vcmp" not in assembly and "__aeabi_f" not in assembly
 
 
 def test_a_compiler_without_gnu_extensions_gives_the_same_bits(trials):

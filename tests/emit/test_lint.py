@@ -55,7 +55,7 @@ def test_c_defines_no_macro_or_helper_that_it_does_not_use(trials):
         _, _, body = code.text.partition("---- Support")
         public = {f"{code.name}_{own}" for own in ("predict", "probabilities", "score", "rule", "class_name")}
         macros = re.findall(r"^#define (\w+)", body, re.M)
-        functions = re.findall(r"^(?:static|\w+_(?:INLINE|APART|COLD)) [^=\n(\[]*?(\w+)\(", body, re.M)
+        functions = re.findall(r"^(?:static|\w+_(?:INLINE|APART|SELDOM)) [^=\n(\[]*?(\w+)\(", body, re.M)
         defined = [*macros, *functions]
         unused = [
             own for own in set(defined) - public if len(re.findall(rf"\b{own}\b", body)) <= defined.count(own)

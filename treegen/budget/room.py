@@ -31,6 +31,8 @@ class Budget:
     optimize: Goal | None
     """As it was asked for."""
     options: Options
+    languages: tuple[Language, ...]
+    """Those that are sized."""
 
     def __init__(
         self,
@@ -41,6 +43,7 @@ class Budget:
         optimize: Goal | None = None,
         inputs: Inputs | None = None,
         layout: LayoutName | None = None,
+        languages: Sequence[Language] = ("c", "cpp"),
     ) -> None:
         if cycles is not None and not _is_count(cycles):
             raise InputError(f"The limit on cycles is {cycles!r}. Give a whole number above 0, such as 500.")
@@ -51,10 +54,13 @@ class Budget:
         object.__setattr__(self, "cycles", cycles and int(cycles))
         object.__setattr__(self, "optimize", optimize)
         object.__setattr__(self, "options", options)
+        object.__setattr__(self, "languages", tuple(languages))
 
     def tuned(self, goal: Goal, layout: LayoutName | None = None) -> "Budget":
         """Return the same limits, for other code."""
-        return Budget(self.flash, self.chip, self.ram, self.cycles, goal, self.options.inputs, layout)
+        return Budget(
+            self.flash, self.chip, self.ram, self.cycles, goal, self.options.inputs, layout, self.languages
+        )
 
     @property
     def chip(self) -> ChipName:
@@ -83,7 +89,7 @@ def _bytes(what: str, amount: int | str) -> int:
 @dataclass(frozen=True)
 class Size:
     flash: int
-    """The larger of C's and C++'s."""
+    """The largest of the languages that are sized."""
     ram: int | None = None
     cycles: int | None = None
     """The slowest call seen. Like `ram`, it is found only if the budget limits one of the two."""
@@ -132,7 +138,7 @@ class Meter:
 
     def estimate(self, model: Model) -> Size:
         """Compile only a model that is near a limit, and unlike the last one compiled."""
-        planned = plan(model, self.budget.options)
+        planned = plan(model, self.budget.options, language=self.budget.languages[0])
         size = guess = self._guess(planned)
         before, found = self._known.get(planned.layout, (None, None))
         if before and found:
@@ -143,12 +149,12 @@ class Meter:
             size = replace(found, flash=flash, cycles=cycles)
         is_stale = not (before and before.flash / 1.5 <= guess.flash <= before.flash * 1.5)
         is_near = size.load(self.budget) > 0.75 and size.flash < 2 * self.budget.flash
-        return self.measure(model, ("c",)) if is_stale and is_near else size
+        return self.measure(model, self.budget.languages[:1]) if is_stale and is_near else size
 
-    def measure(self, model: Model, languages: Sequence[Language] = ("c", "cpp")) -> Size:
+    def measure(self, model: Model, languages: Sequence[Language] = ()) -> Size:
         """Compile the model, and run it if its RAM or its time matters. With no tools for that, estimate."""
         chip = self.budget.measured_on
-        codes = generate_all(model, "model", languages, self.budget.options)
+        codes = generate_all(model, "model", languages or self.budget.languages, self.budget.options)
         size = guess = self._guess(codes[0].plan)
         try:
             size = replace(guess, flash=max(flash_size(code, chip) for code in codes), compiled=True)

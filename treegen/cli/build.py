@@ -77,13 +77,13 @@ def build(
     if any(map(is_model, paths)):
         asked = [*given(columns), *given(training), *given(limits)]
         refuse(asked, "a model file", but=("label", "test", "flash", "ram", "cycles"))
-        budget = budget_of(limits, code)
+        budget = budget_of(limits, code, languages)
         facts, source, data = _imported(paths, opening, files, columns.label, training.test)
     else:
         refuse(given(opening), "training")
         require_writable([saved], inputs)
         budget = None  # the search keeps to it
-        facts, source, data = learn(paths, files, columns, training, limits, code)
+        facts, source, data = learn(paths, files, columns, training, limits, code, languages)
     inputs += facts.inputs
     notes_shown = len(facts.notes)
 
@@ -95,7 +95,7 @@ def build(
 
             options, remarks = options_that_fit(facts.model, budget, rows)
             facts, rows = replace(facts, notes=(*facts.notes, *remarks)), None
-        # A budget may pick a table, which Rust on AVR cannot have. Only C and C++ are sized.
+        # A budget may pick a table, which Rust on AVR cannot have. That Rust was not sized.
         apart = [own for own in chosen if not code.layout and options.layout and not options.has_tables(own)]
         codes = (
             *generate_all(facts.model, code.name, [own for own in chosen if own not in apart], options, rows),

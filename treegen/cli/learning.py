@@ -17,6 +17,7 @@ from treegen.cli.options import (
     spelled,
 )
 from treegen.errors import InputError
+from treegen.targets import Language
 
 if TYPE_CHECKING:
     from treegen.budget import Budget
@@ -30,6 +31,7 @@ def learn(
     training: TrainingOptions,
     limits: BudgetOptions,
     code: CodeOptions,
+    languages: Sequence[Language] | None = None,
 ) -> tuple["Build", Any, Any]:
     """Return what training found, then the source and the data that generated code must agree with."""
     with working("Reading") as progress:
@@ -38,7 +40,7 @@ def learn(
         from treegen.tables import read_like, read_table
         from treegen.train import as_fitted, train
 
-        settings, budget, dialect = training.settings(), budget_of(limits, code), files.dialect()
+        settings, budget, dialect = training.settings(), budget_of(limits, code, languages), files.dialect()
         table = read_table(
             paths,
             columns.label,
@@ -76,7 +78,9 @@ def learn(
     return build, source, table.features
 
 
-def budget_of(limits: BudgetOptions, code: CodeOptions) -> "Budget | None":
+def budget_of(
+    limits: BudgetOptions, code: CodeOptions, languages: Sequence[Language] | None
+) -> "Budget | None":
     if limits.flash is None:
         if asked := given(limits):
             raise InputError(f"{spelled(asked)} is part of a budget. Add --flash.")
@@ -84,4 +88,7 @@ def budget_of(limits: BudgetOptions, code: CodeOptions) -> "Budget | None":
     from treegen.budget import Budget
 
     refuse(given(code).keys() & {"layout"}, "a --flash budget, where the layout is part of the search")
-    return Budget(limits.flash, code.chip or "generic", limits.ram, limits.cycles, code.optimize, code.inputs)
+    # Rust is a little larger, so it holds the model back only where it was asked for by name.
+    sized: Sequence[Language] = languages if languages and "rust" in languages else ("c", "cpp")
+    chip = code.chip or "generic"
+    return Budget(limits.flash, chip, limits.ram, limits.cycles, code.optimize, code.inputs, languages=sized)

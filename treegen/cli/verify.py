@@ -111,14 +111,16 @@ def _show_report(report: "Report") -> None:
 
 
 def _read(paths: list[Path], opened: Opened, languages: list[Language] | None) -> list["Code"]:
-    from treegen.verification import LANGUAGE_TITLES, read_code
+    from treegen.verification import LANGUAGE_TITLES, has_unknown_shortcut, read_code
 
-    codes = [read_code(path, opened.model) for path in paths]
+    codes = [read_code(path, opened.model, opened.data) for path in paths]
     if absent := set(languages or ()) - {code.language for code in codes}:
         raise InputError(f"None of the generated files is in {LANGUAGE_TITLES[min(absent)]}. Build it first.")
     for path, code in zip(paths, codes, strict=True):
         if f"{code.plan.id:08X}" not in code.text.upper().replace("_", ""):
             note(f"{path} lacks the id of {opened.path}, so it may come from another model, or other data.")
+    if any(map(has_unknown_shortcut, codes)):
+        note("The code has a shortcut. To check that too, pass the data that it was built with.")
     return [code for code in codes if not languages or code.language in languages]
 
 

@@ -12,7 +12,6 @@ from platformdirs import user_cache_path
 
 from treegen.emit import labels, literals
 from treegen.files import SIGNATURE, bundled
-from treegen.model.wording import number
 from treegen.version import VERSION
 
 
@@ -53,7 +52,6 @@ def environment() -> Environment:
         "rust_float": literals.rust_float,
         "rust_string": literals.rust_string,
         "array_lines": literals.array_lines,
-        "number": number,
         "comment": literals.comment,
         "doc": literals.doc,
         "code_labels": literals.code_labels,

@@ -14,11 +14,13 @@ from treegen.layouts.costs import PRICES, Cost
 from treegen.layouts.options import Options
 from treegen.layouts.parts import Array, Signature
 from treegen.model import UNKNOWN, Feature, Leaf, Node, Switch, Threshold, Tree
+from treegen.model.wording import number
 from treegen.passes import Region, Shortcut, Span, divide, limit_rank, whole_span
 
 _MOST_CODES_IN_AN_IF = 3
 _DEEPEST_FULL_SWITCH = 12
 _LIKELY = 0.7
+_WIDE_CONSTANT = Cost(5, 0)  # on any chip, what an answer adds that no one instruction can load
 
 _METHODS = ("number_at_most", "positive_at_most", "within", "at_most", "above")
 FLOAT_METHODS = (*_METHODS, *(f"rare_{method}" for method in _METHODS))
@@ -39,13 +41,19 @@ class Comparison(NamedTuple):
     limit: float
     is_above: bool
     method: str
-    """One of FLOAT_METHODS; "integer"; or, for a prepared reading, "ready_at_most" or "ready_above"."""
+    """One of FLOAT_METHODS; "integer"; or, for a prepared reading, "ready_up_to" or "ready_past"."""
     negated: bool
     """Whether the method's answer is turned round."""
     missing: Literal["passes", "fails", None]
     bin: int | None = None
     """What stands for the limit, where the reading is prepared as a bin."""
     kind: str = "comparison"
+
+    @property
+    def remark(self) -> str:
+        """What a reader could not tell from the test itself."""
+        also = "or negative, or missing" if self.method.endswith("within") else "or missing"
+        return ", ".join([number(self.limit)] * (self.bin is not None) + [also] * (self.missing == "passes"))
 
 
 class Presence(NamedTuple):
@@ -120,7 +128,9 @@ class Branches:
         prices, flash, cycles = PRICES[self.options.chip], 0.0, 0.0
         for position, node in enumerate(self.tree.nodes):
             if isinstance(node, Leaf):
-                price = prices.answer + prices.addition * len(self.outcome(node).additions)
+                answer, additions = self.outcome(node)
+                is_wide = self.signature.returns == "value" or (answer or 0) > 255
+                price = prices.answer + _WIDE_CONSTANT * is_wide + prices.addition * len(additions)
             elif isinstance(node, Switch):
                 price = prices.switch + Cost(len(node.routes), 0)
             elif node.feature in self.prepared:
@@ -231,7 +241,7 @@ class Branches:
         limit = split.limit + 0.0  # never -0.0, whose bits would compare as a negative number's
         if ready := self.prepared.get(index):
             method, negated = (
-                "ready_above" if split.missing_left else "ready_at_most",
+                "ready_past" if split.missing_left else "ready_up_to",
                 is_above != split.missing_left,
             )
             last_bin = ready.bins[limit] if ready.bins else None

@@ -67,7 +67,7 @@ class Plan:
 
     @property
     def may_use_fpu(self) -> bool:
-        """For LLVM, which builds an integer limit in two instructions. With GCC, integers are the quicker."""
+        """Only Rust does. In C, integers are quicker with GCC, and no flag of Clang's can upset them."""
         return self.options.chip in ("generic", "cortex-m4f") and bool(set(self.comparisons) - {"within"})
 
     @property

@@ -14,7 +14,7 @@ from treegen.verification.checking import (
 from treegen.verification.comparison import Comparison, Mismatch, compare
 from treegen.verification.costs import Cost, bench, costs_of, longest_path
 from treegen.verification.edges import edge_rows
-from treegen.verification.on_disk import generated_files, library_files, read_code
+from treegen.verification.on_disk import generated_files, has_unknown_shortcut, library_files, read_code
 from treegen.verification.report import LANGUAGE_TITLES, Check, Report
 
 __all__ = [
@@ -34,6 +34,7 @@ __all__ = [
     "edge_rows",
     "generate_each",
     "generated_files",
+    "has_unknown_shortcut",
     "judge",
     "languages_for",
     "library_files",

@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 
 from treegen.model import UNKNOWN, Feature, Leaf, Model, Rows, Switch, Threshold, Tree
 from treegen.passes import Region, Span, divide, limit_rank, whole_span
-from treegen.verification.values import awkward, inside, missing_value, sides
+from treegen.verification.values import awkward, extremes, inside, missing_value, sides
 
 MOST_ROWS = 100_000
 _MOST_CELLS = 20_000_000
 _MOST_WALKS = 5_000_000  # of one row down one tree
 _MOST_NUDGED = 5_000
 _NUDGES_A_LIMIT = 8
+_STARTS_A_SHORTCUT_LEAF = 4
 _SEARCH_STEPS = 100
 _UNKNOWN_SPELLINGS = 8  # in an array, `pack_rows` passes each of these as another number
 _ROWS_A_NODE = 2  # a leaf takes one row, and a split its limit, the next value and a missing one
@@ -67,6 +68,8 @@ def find_edges(
     for tree, wanted in zip(trees, np.split(chosen, ends[:-1]), strict=True):
         for position, region in _regions(tree, wanted, model.features):
             _probe(probes, model, tree, position, region, starts[random.integers(len(starts))])
+    for tree in shortcuts:
+        _stray(probes, model, tree, starts, random)
     if has_rows and len(model.trees) > 1:
         _nudge(probes, model, starts, random)
     if not probes.vital:  # only unreachable nodes were drawn
@@ -126,6 +129,17 @@ def _probe(
         moved = _moved_into(telling, base, model.features)
         base = base if moved is None else moved
     probes.add(base, node.feature, vital, awkward(feature, node, span))
+
+
+def _stray(probes: _Probes, model: Model, shortcut: Tree, starts: Rows, random: np.random.Generator) -> None:
+    """A shortcut's leaf stands for many of the model's, so try it widely: at its ends, and just outside."""
+    are_leaves = np.array([isinstance(node, Leaf) for node in shortcut.nodes])
+    for _, region in _regions(shortcut, are_leaves, model.features):
+        for start in starts[random.integers(len(starts), size=_STARTS_A_SHORTCUT_LEAF)]:
+            if (base := _moved_into(region, start, model.features)) is not None:
+                for index, known in region.items():
+                    if isinstance(known, Span):
+                        probes.add(base, index, [], extremes(model.features[index], known))
 
 
 def _moved_into(

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from treegen.emit import Code, generate
 from treegen.errors import InputError
@@ -13,6 +14,7 @@ from treegen.targets import SUFFIXES
 
 _LANGUAGES = {suffix: language for language, suffix in SUFFIXES.items()}
 _OPTIONS = re.compile(r"Options: chip=(\S+) optimize=(\w+) layout=(\w+) inputs=(\w+)")
+_DEFERRAL = re.compile(r"^ +(return )?\w*vote\((x|in)\);?$", re.MULTILINE)
 _HEAD_LENGTH = 4096
 
 
@@ -35,8 +37,8 @@ def library_files(folder: Path) -> list[Path]:
     raise InputError(f"{folder} holds no generated code. Name a folder that `treegen export` wrote.")
 
 
-def read_code(path: Path, model: Model) -> Code:
-    """Return the Code that `model` gave this file, with the text that the file now holds."""
+def read_code(path: Path, model: Model, data: Any = None) -> Code:
+    """Return the Code that `model` and `data` gave this file, with the text that the file now holds."""
     found = _OPTIONS.search(_head(path))
     if not found or path.suffix not in _LANGUAGES:
         raise InputError(
@@ -44,11 +46,18 @@ def read_code(path: Path, model: Model) -> Code:
         )
     chip, optimize, layout, inputs = found.groups()
     options = Options(chip, optimize, layout, inputs)  # type: ignore[arg-type]
-    code = generate(model, path.stem, _LANGUAGES[path.suffix], options)
+    code = generate(
+        model, path.stem, _LANGUAGES[path.suffix], options, None if data is None else model.encode(data)
+    )
     try:
         return replace(code, text=path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is no longer UTF-8 text. Generate it again.") from error
+
+
+def has_unknown_shortcut(code: Code) -> bool:
+    """Tell whether the text was tuned to rows that were not given again, which edge rows would need."""
+    return not code.plan.program.shortcut and bool(_DEFERRAL.search(code.text))
 
 
 def _head(path: Path) -> str:

@@ -38,6 +38,12 @@ def sides(feature: Feature, split: Threshold) -> list[float]:
     return _values(feature, [limit, limit + 1])
 
 
+def extremes(feature: Feature, known: Span) -> list[float]:
+    """List the ends of a span, and the negative and missing inputs that a cheap test could let into it."""
+    missing = missing_value(feature)
+    return _values(feature, [known.low, known.high, -known.high]) + ([] if missing is None else [missing])
+
+
 def awkward(feature: Feature, split: Threshold, known: Span) -> list[float]:
     """List the rarer inputs that reach this split, given what the splits above it let through."""
     limit, whole = limit_rank(split, feature), whole_span(feature)

@@ -101,13 +101,6 @@ TREE_INLINE uint32_t tree_load(const float *x)
 #endif
 }
 
-/* With Clang an Arm FPU is the quicker, and takes every limit that flushing to zero could not upset. */
-#if defined(__clang__) && defined(__ARM_FP) && !__FINITE_MATH_ONLY__
-#define TREE_FPU(edge) ((edge) & 0x7F800000u)
-#else
-#define TREE_FPU(edge) 0
-#endif
-
 /* These comparisons are exact, and call no floating-point routine: a float's bits sort as an integer's
  * do, in reverse if it is negative. The compiler reduces each limit to a constant. */
 
@@ -133,9 +126,6 @@ TREE_INLINE uint32_t tree_apart(uint32_t bits)
 TREE_INLINE int tree_at_most(const float *x, float limit)
 {
     const uint32_t edge = tree_bits(limit), bits = tree_load(x);
-    if (TREE_FPU(edge)) {
-        return *x <= limit;
-    }
     return (edge >> 31 ? bits >= tree_opaque(edge) : (int32_t)bits <= (int32_t)tree_opaque(edge)) &&
            TREE_LIKELY(tree_apart(bits) <= 0xFF800000u);
 }
