@@ -23,6 +23,7 @@ _LARGEST_INLINED_TREE, _LARGEST_INLINED_MODEL = 160, 4000
 # GCC skips the tests that an inlined tree has settled for the next, by copying code. Past a pair of trees,
 # the copies grow far faster than the saving.
 _TREES_FUSED = 2
+_COLD_TRAFFIC = 0.3  # trees that a smaller share of the samples reach are kept small
 _MOST_EXITS = 16
 _MOST_LEAD_CHECKS = 3
 _LEAST_ROUNDS_SPARED = 5  # a check of the lead costs about as much as a round of small trees, one a class
@@ -169,7 +170,7 @@ def tree_terms(model: Model, ensemble: Ensemble, options: Options, traffic: floa
     """Make each tree a function. `traffic` is the share of samples that get as far as the trees."""
     terms, prepared = [], {feature: own.ready for feature, own in ensemble.prepared.items()}
     branches = partial(Branches, features=model.features, options=options, traffic=traffic, prepared=prepared)
-    is_cold = traffic <= 0.5
+    is_cold = traffic <= _COLD_TRAFFIC
     is_worth_inlining = (
         not is_cold and model.node_count <= _LARGEST_INLINED_MODEL and options.optimize == "speed"
     )
