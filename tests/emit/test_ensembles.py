@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 
+from tests.campaign import trial_of
 from tests.support.models import balanced_tree, floats, with_busy_features
+from tests.support.tools import oldest_rustc
 from tests.support.trials import Trial, faults
 from treegen import chips
 from treegen.chips import Target
@@ -92,3 +94,15 @@ def test_rust_builds_where_an_exponent_needs_only_a_shift():
     power = code.plan.program.ensemble.power
     assert power.multiplier == 1 and power.shift
     assert not faults([(trial, code)], Target())
+
+
+def test_the_exponential_keeps_its_carry_under_the_oldest_rustc_on_avr():
+    """It was lost only beside other code, which the first of these models supplies."""
+    trials = trial_of(20602), trial_of(20601)
+    entries = [(trial, trial.code("rust", Options("avr"))) for trial in trials]
+    assert not faults(entries, Target("avr", oldest_rustc(), "-O2"), most_rows=50)
+
+
+def test_a_leaf_keeps_its_carry_in_rust_on_avr():
+    trial = trial_of(307)  # two of its leaves add amounts with the same low half
+    assert not faults([(trial, trial.code("rust", Options("avr")))], Target("avr"), most_rows=50)

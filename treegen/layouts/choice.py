@@ -71,6 +71,12 @@ class Plan:
         return self.options.chip in ("generic", "cortex-m4f") and bool(set(self.comparisons) - {"within"})
 
     @property
+    def adds_by_call(self) -> bool:
+        """Only Rust does. For AVR, LLVM loses the carry where it knows just the low half of an addend."""
+        terms = self.program.ensemble.terms if self.program.ensemble else ()
+        return self.options.chip == "avr" and any(term.form == "adds" for term in terms)
+
+    @property
     def comparisons(self) -> list[str]:
         return [method for method in FLOAT_METHODS if method in self.support]
 
