@@ -52,8 +52,10 @@ class Comparison(NamedTuple):
     @property
     def remark(self) -> str:
         """What a reader could not tell from the test itself."""
-        also = "or negative, or missing" if self.method.endswith("within") else "or missing"
-        return ", ".join([number(self.limit)] * (self.bin is not None) + [also] * (self.missing == "passes"))
+        parts = [] if self.bin is None else [number(self.limit)]
+        if self.missing == "passes":
+            parts.append("or negative, or missing" if self.method.endswith("within") else "or missing")
+        return ", ".join(parts)
 
 
 class Presence(NamedTuple):
@@ -240,10 +242,8 @@ class Branches:
 
         limit = split.limit + 0.0  # never -0.0, whose bits would compare as a negative number's
         if ready := self.prepared.get(index):
-            method, negated = (
-                "ready_past" if split.missing_left else "ready_up_to",
-                is_above != split.missing_left,
-            )
+            method = "ready_past" if split.missing_left else "ready_up_to"
+            negated = is_above != split.missing_left
             last_bin = ready.bins[limit] if ready.bins else None
             return Comparison(index, limit, is_above, method, negated, missing, last_bin)
         if self.shortcut and index in self.shortcut.unsigned:

@@ -205,7 +205,9 @@ def tree_terms(model: Model, ensemble: Ensemble, options: Options, traffic: floa
 
 def _reads(tree: Tree, prepared: Container[int]) -> tuple[Literal["sample", "ready"], ...]:
     are_ready = {split.feature in prepared for split in tree.splits}
-    return ("sample",) if True not in are_ready else ("sample", "ready") if False in are_ready else ("ready",)
+    if not any(are_ready):
+        return ("sample",)
+    return ("ready",) if all(are_ready) else ("sample", "ready")
 
 
 def _vote(leaf: Leaf) -> Outcome:

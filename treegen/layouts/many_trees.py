@@ -40,7 +40,7 @@ class ManyTrees:
         undecided = [leaf.weight for leaf in tree.leaves if leaf.values[0] == UNDECIDED]
         program = self._all_trees(model, sum(undecided) / tree.weights[0], shortcut.cost)
         cost = shortcut.cost + program.cost if undecided else shortcut.cost
-        return replace(program, predict=shortcut, cost=cost, defers=bool(undecided), shortcut=tree)
+        return replace(program, predict=shortcut, cost=cost, shortcut=tree)
 
     def table(self) -> Program:
         routine = as_table(_TREES, self._sums.model.trees, self._inputs, self._options.chip)
@@ -68,8 +68,9 @@ class ManyTrees:
 
     def _all_trees(self, model: Model, traffic: float, before: Cost) -> Program:
         """`traffic` is the share of samples that get past the code `before` the trees."""
-        options, terms = self._options, tree_terms(model, self._frame, self._options, traffic)
-        plain, share_run = self._program(terms), _SHARE_RUN if any(term.exit for term in terms) else 1
+        options = self._options
+        plain = self._program(tree_terms(model, self._frame, options, traffic))
+        share_run = _SHARE_RUN if plain.ensemble and plain.ensemble.stops_early else 1
         prepared = choose_prepared(model, options, before + plain.cost, traffic, share_run)
         ensemble = replace(self._frame, prepared=prepared)
         return self._program(tree_terms(model, ensemble, options, traffic), ensemble) if prepared else plain

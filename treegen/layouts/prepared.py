@@ -7,13 +7,13 @@ left and an unsigned one sends them right, and no split needs a test for NaN.
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from treegen.layouts.branches import Branches, Ready, interval_tree
-from treegen.layouts.costs import PRICES, Cost
+from treegen.layouts.costs import PRICES, Cost, Prices
 from treegen.layouts.options import Options
 from treegen.layouts.parts import Signature, narrowest, native_bits
-from treegen.model import Model, Threshold
+from treegen.model import Feature, Model, Threshold
 
 _MOST_BINS = 2**15 - 1  # an AVR compares them as an int
 _WORTH_OF_FLASH = 0.3  # 1% of the code is worth this many percent of the time
@@ -54,23 +54,29 @@ def choose_prepared(
     chosen = {}
     for feature in sorted(index for index in limits if model.features[index].type == "float32"):
         least = burden(feature, Cost(0, 0), PRICES[options.chip].float_test)
-        for form in _forms(model, feature, sorted(limits[feature]), options):
+        for form in _forms(model.features[feature], sorted(limits[feature]), PRICES[options.chip]):
             if (own := burden(feature, form.cost, form.ready.price)) < least:
                 chosen[feature], least = form, own
-    return chosen
+    return {feature: _with_search(form, model, feature, options) for feature, form in chosen.items()}
 
 
-def _forms(model: Model, index: int, limits: Sequence[float], options: Options) -> Iterator[Prepared]:
-    prices, feature = PRICES[options.chip], model.features[index]
+def _forms(feature: Feature, limits: Sequence[float], prices: Prices) -> Iterator[Prepared]:
     if limits[0] >= 0 and not feature.missing:
         yield Prepared(Ready(prices.magnitude_test, None), prices.magnitude)
     if len(limits) < _MOST_BINS:
-        purpose = f"How many of its limits {feature.name} is above, or -1 if it is missing."
-        own_type = narrowest(-1, len(limits), native_bits(options.chip))
-        signature = Signature(f"bin_{index}", "number", purpose, own_type, stays_apart=True)
-        tree = interval_tree(index, limits, range(len(limits) + 1), -1)
         # Only one test asks whether the reading is missing, so the rest cost about what a magnitude's do.
         flash = (prices.magnitude_test + prices.answer).flash * len(limits)
         cost = prices.magnitude * 2 + Cost(flash, prices.search_step * math.log2(len(limits) + 1))
-        bins = {limit: place for place, limit in enumerate(limits)}
-        yield Prepared(Ready(prices.bin_test, bins), cost, Branches(signature, tree, model.features, options))
+        yield Prepared(Ready(prices.bin_test, {limit: place for place, limit in enumerate(limits)}), cost)
+
+
+def _with_search(form: Prepared, model: Model, index: int, options: Options) -> Prepared:
+    """A search has a node for each limit, so it is built only once its form has been chosen."""
+    if not form.ready.bins:
+        return form
+    limits = list(form.ready.bins)
+    purpose = f"How many of its limits {model.features[index].name} is above, or -1 if it is missing."
+    own_type = narrowest(-1, len(limits), native_bits(options.chip))
+    signature = Signature(f"bin_{index}", "number", purpose, own_type, stays_apart=True)
+    tree = interval_tree(index, limits, range(len(limits) + 1), -1)
+    return replace(form, search=Branches(signature, tree, model.features, options))

@@ -7,6 +7,7 @@ from treegen.layouts.costs import Cost
 from treegen.layouts.ensemble import Ensemble
 from treegen.layouts.parts import Array, Routine
 from treegen.model import Tree
+from treegen.passes import UNDECIDED
 
 
 @dataclass(frozen=True)
@@ -16,13 +17,16 @@ class Program:
     predict: Routine | None
     """None where the ensemble, or the rule's outputs, answer."""
     ensemble: Ensemble | None = None
-    defers: bool = False
-    """Whether `predict` leaves some answers to the ensemble."""
     shortcut: Tree | None = None
     """What `predict` is, where it answers for an ensemble."""
     rule: Routine | None = None
     rule_outputs: Array | None = None
     """For a lone tree, the outputs of each rule, unless `predict` returns them."""
+
+    @property
+    def defers(self) -> bool:
+        """Whether `predict` leaves some answers to the ensemble."""
+        return self.shortcut is not None and any(leaf.values[0] == UNDECIDED for leaf in self.shortcut.leaves)
 
     @property
     def routines(self) -> Iterator[Routine]:
