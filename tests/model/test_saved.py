@@ -49,6 +49,14 @@ def test_a_model_saved_by_any_release_opens_and_answers_as_it_did(file):
     np.testing.assert_allclose(outputs, record["outputs"], rtol=1e-12)
 
 
+@pytest.mark.parametrize("file", RELEASED, ids=lambda file: f"{file.parent.name}/{file.name}")
+def test_a_model_keeps_the_id_that_its_release_gave_it(file, path):
+    pinned = json.loads(file.with_name("ids.json").read_text())[file.name.removesuffix(".model.json")]
+    model = treegen.load(file)
+    path.write_text(dumps(model), encoding="utf-8")
+    assert f"{model.fingerprint:08X}" == f"{treegen.load(path).fingerprint:08X}" == pinned
+
+
 def test_the_released_models_cover_every_link():
     links = {treegen.load(file).link for file in RELEASED}
     assert links == {"identity", "sigmoid", "softmax", "exp", "negative_exp", "signed_square"}
