@@ -65,7 +65,7 @@ def test_the_released_models_cover_every_link():
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        ('"format_version":1', '"format_version":7', "format 7.*Upgrade treegen"),
+        ('"format_version":2', '"format_version":7', "format 7.*Upgrade treegen"),
         ('["threshold",1,', '["threshold",3,', "feature 3, which does not exist"),
         ('["threshold",1,', '["threshold",-1,', "feature -1, which does not exist"),
         ('["threshold",1,', '["threshold",0,', "wrong kind of split for 'mode'"),

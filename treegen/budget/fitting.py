@@ -10,12 +10,12 @@ import pandas as pd
 
 from treegen.budget.moves import MOST_ANSWERS
 from treegen.budget.problem import Metric, Problem, choose_metric, task_of
-from treegen.budget.room import Budget, Size
+from treegen.budget.room import Size
 from treegen.budget.search import MOST_ROWS, Found, Point, Search
 from treegen.budget.trained import faster_code
 from treegen.errors import InputError
 from treegen.limits import require_within
-from treegen.model import Model, as_frame, column_names
+from treegen.model import Budget, Model, as_frame, column_names
 from treegen.tables import Table
 from treegen.tables.leakage import TIMESTAMP
 from treegen.targets import ChipName, Goal

@@ -8,8 +8,8 @@ from treegen.budget.draft import Draft
 from treegen.budget.ensemble import Ensemble
 from treegen.budget.problem import Problem
 from treegen.budget.recipes import Recipe, Survey, start
-from treegen.budget.room import Budget, Meter, Size
-from treegen.model import Model
+from treegen.budget.room import Meter, Size
+from treegen.model import Budget, Model
 
 _MOST_SPLITS = 4000
 _BYTES_A_SPLIT = {"size": 1.5, "speed": 6}  # at the very least

@@ -1,89 +1,20 @@
 """How much room there is, and how much of it a model takes."""
 
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from numbers import Real
 
 from treegen.chips import CannotRun, TooLarge, flash_size
 from treegen.emit import generate_all
-from treegen.errors import InputError
-from treegen.layouts import Options, Plan, plan
-from treegen.model import Model, Rows
-from treegen.targets import ChipName, Goal, Inputs, Language, LayoutName
+from treegen.layouts import Plan, plan
+from treegen.model import Budget, Model, Rows
+from treegen.targets import Language, LayoutName
 from treegen.verification import costs_of, longest_path
 
 UNITS = {"flash": "bytes of flash", "ram": "bytes of RAM", "cycles": "cycles"}
-_AMOUNT = re.compile(r"\s*(\d{1,12}(?:\.\d+)?)\s*(?:([km])i?)?(?:b|bytes)?\s*", re.IGNORECASE)
 _CALLER = 8  # bytes, since a program's alignment and its way of calling move the size a little
 _UNCOMPILED = 0.8  # of the budget, which is all that a mere estimate may fill
 _FRAME = 64  # bytes of stack, roughly, besides the sums and the keys
-
-
-@dataclass(frozen=True, init=False)
-class Budget:
-    """Limits on what `predict` adds to a program. They hold for code generated with `options` and no data."""
-
-    flash: int
-    ram: int | None
-    cycles: int | None
-    optimize: Goal | None
-    """As it was asked for."""
-    options: Options
-    languages: tuple[Language, ...]
-    """Those that are sized."""
-
-    def __init__(
-        self,
-        flash: int | str,
-        chip: ChipName = "generic",
-        ram: int | str | None = None,
-        cycles: int | None = None,
-        optimize: Goal | None = None,
-        inputs: Inputs | None = None,
-        layout: LayoutName | None = None,
-        languages: Sequence[Language] = ("c", "cpp"),
-    ) -> None:
-        if cycles is not None and not _is_count(cycles):
-            raise InputError(f"The limit on cycles is {cycles!r}. Give a whole number above 0, such as 500.")
-        # A packed table takes thousands of cycles, so a limit on them asks for code tuned for speed.
-        options = Options(chip, optimize or ("speed" if cycles else "size"), layout, inputs)
-        object.__setattr__(self, "flash", _bytes("flash", flash))
-        object.__setattr__(self, "ram", None if ram is None else _bytes("RAM", ram))
-        object.__setattr__(self, "cycles", cycles and int(cycles))
-        object.__setattr__(self, "optimize", optimize)
-        object.__setattr__(self, "options", options)
-        object.__setattr__(self, "languages", tuple(languages))
-
-    def tuned(self, goal: Goal, layout: LayoutName | None = None) -> "Budget":
-        """Return the same limits, for other code."""
-        return Budget(
-            self.flash, self.chip, self.ram, self.cycles, goal, self.options.inputs, layout, self.languages
-        )
-
-    @property
-    def chip(self) -> ChipName:
-        return self.options.chip
-
-    @property
-    def measured_on(self) -> ChipName:
-        return "cortex-m0plus" if self.chip == "generic" else self.chip
-
-
-def _is_count(value: object) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and float(value) > 0 == float(value) % 1
-
-
-def _bytes(what: str, amount: int | str) -> int:
-    count = amount
-    if isinstance(amount, str) and (match := _AMOUNT.fullmatch(amount)):
-        count = int(float(match[1]) * {"": 1, "k": 2**10, "m": 2**20}[(match[2] or "").lower()])
-    if not _is_count(count):
-        raise InputError(
-            f"The {what} budget is {amount!r}. Give a number of bytes above 0, such as 2048 or 2k."
-        )
-    return int(count)
 
 
 @dataclass(frozen=True)

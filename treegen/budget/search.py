@@ -13,9 +13,9 @@ from treegen.budget.ensemble import Ensemble
 from treegen.budget.paths import Candidate, follow, squeeze
 from treegen.budget.problem import Problem
 from treegen.budget.recipes import SHARP_TREE, recipes, start, survey
-from treegen.budget.room import UNITS, Budget, Meter, Size
+from treegen.budget.room import UNITS, Meter, Size
 from treegen.errors import InputError
-from treegen.model import Model, validate
+from treegen.model import Budget, Model, validate
 from treegen.train import HoldOut, Progress, hold_out
 
 MOST_ROWS = 30_000

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from treegen.budget.room import UNITS, Budget, Meter, Size
+from treegen.budget.room import UNITS, Meter, Size
 from treegen.errors import CheckError
 from treegen.layouts import Options, UnfitLayoutError
-from treegen.model import Model, Rows
+from treegen.model import Budget, Model, Rows
 
 
 def options_that_fit(model: Model, budget: Budget, rows: Rows | None) -> tuple[Options, list[str]]:

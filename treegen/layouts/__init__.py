@@ -1,7 +1,7 @@
 """Deciding what the generated code does, down to its arrays and steps, so that templates need not."""
 
 from treegen.layouts.choice import Plan, plan
-from treegen.layouts.options import Options
 from treegen.layouts.parts import UnfitLayoutError
+from treegen.targets import Options
 
 __all__ = ["Options", "Plan", "UnfitLayoutError", "plan"]

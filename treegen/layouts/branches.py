@@ -11,11 +11,11 @@ from functools import cached_property
 from typing import ClassVar, Literal, NamedTuple
 
 from treegen.layouts.costs import PRICES, Cost
-from treegen.layouts.options import Options
 from treegen.layouts.parts import Array, Signature
 from treegen.model import UNKNOWN, Feature, Leaf, Node, Switch, Threshold, Tree
 from treegen.model.wording import number
 from treegen.passes import Region, Shortcut, Span, divide, limit_rank, whole_span
+from treegen.targets import Options
 
 _MOST_CODES_IN_AN_IF = 3
 _DEEPEST_FULL_SWITCH = 12

@@ -11,11 +11,10 @@ from treegen.layouts.inputs import Inputs, choose_inputs, readers
 from treegen.layouts.lone_tree import LoneTree
 from treegen.layouts.lookup import MOST_CELLS
 from treegen.layouts.many_trees import ManyTrees
-from treegen.layouts.options import Options
 from treegen.layouts.parts import Array, UnfitLayoutError
 from treegen.layouts.program import Program
 from treegen.model import Model, Rows
-from treegen.targets import Language, LayoutName
+from treegen.targets import Language, LayoutName, Options
 
 _MOST_TUNING_ROWS = 20_000
 _SIZE_HANDICAP = {"packed": 1.04}  # it is tens of times slower, which a few bytes do not repay

@@ -11,12 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treegen.layouts.branches import Branches, Outcome
-from treegen.layouts.options import Options
 from treegen.layouts.parts import Routine, Signature, leader, narrowest, native_bits, vote_weight
 from treegen.layouts.prepared import Prepared
 from treegen.model import Leaf, Model, Tree
 from treegen.passes import Sums
-from treegen.targets import Goal
+from treegen.targets import Goal, Options
 
 # Nodes. Inlined trees share their loads, but one huge function compiles slowly, to long jumps and spills.
 _LARGEST_INLINED_TREE, _LARGEST_INLINED_MODEL = 160, 4000

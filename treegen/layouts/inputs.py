@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from treegen.errors import InputError
 from treegen.layouts.branches import Branches, interval_tree
-from treegen.layouts.options import Options
 from treegen.layouts.parts import Signature, narrowest
 from treegen.model import INTEGER_TYPES, UNKNOWN, Feature, FeatureType, Model, Rows, above, below
 from treegen.model.floats import nearest
 from treegen.model.wording import number
 from treegen.passes import simplify
+from treegen.targets import Options
 
 
 @dataclass(frozen=True)

@@ -10,13 +10,13 @@ from treegen.layouts.branches import Branches
 from treegen.layouts.costs import Cost
 from treegen.layouts.inputs import Inputs
 from treegen.layouts.lookup import as_lookup, require_one_output
-from treegen.layouts.options import Options
 from treegen.layouts.packed import packed_tree
 from treegen.layouts.parts import Array, Routine, Signature
 from treegen.layouts.program import Program
 from treegen.layouts.table import as_table
 from treegen.model import Model, Rows, Tree
 from treegen.passes import drop_decided, relabel, reweigh, simplify
+from treegen.targets import Options
 
 Lay = Callable[[Signature, Tree], Routine]
 

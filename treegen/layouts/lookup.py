@@ -14,12 +14,11 @@ from numpy.typing import NDArray
 
 from treegen.layouts.branches import Branches, interval_tree
 from treegen.layouts.costs import PRICES, Cost
-from treegen.layouts.options import Options
 from treegen.layouts.parts import Array, Signature, UnfitLayoutError, as_numbers, narrowest, native_bits
 from treegen.model import Feature, Leaf, Model, Split, Switch, Threshold, Tree
 from treegen.model.floats import from_rank
 from treegen.passes import limit_rank, simplify, whole_span
-from treegen.targets import ChipName
+from treegen.targets import ChipName, Options
 
 MOST_CELLS = 2**16
 

@@ -8,7 +8,6 @@ from treegen.layouts.costs import PRICES, Cost
 from treegen.layouts.ensemble import Ensemble, Term, frame, tree_terms
 from treegen.layouts.inputs import Inputs
 from treegen.layouts.lookup import as_lookup, require_one_output
-from treegen.layouts.options import Options
 from treegen.layouts.packed import packed_ensemble
 from treegen.layouts.parts import Signature
 from treegen.layouts.prepared import choose_prepared
@@ -16,6 +15,7 @@ from treegen.layouts.program import Program
 from treegen.layouts.table import as_table
 from treegen.model import Leaf, Model, Rows
 from treegen.passes import UNDECIDED, decisive_first, find_shortcut, integer_sums, reweigh
+from treegen.targets import Options
 
 _FEWEST_PACKED_STARTS = 7
 _SHARE_RUN = 0.7  # of the trees, by an ensemble that stops early

@@ -11,9 +11,9 @@ from dataclasses import dataclass, replace
 
 from treegen.layouts.branches import Branches, Ready, interval_tree
 from treegen.layouts.costs import PRICES, Cost, Prices
-from treegen.layouts.options import Options
 from treegen.layouts.parts import Signature, narrowest, native_bits
 from treegen.model import Feature, Model, Threshold
+from treegen.targets import Options
 
 _MOST_BINS = 2**15 - 1  # an AVR compares them as an int
 _WORTH_OF_FLASH = 0.3  # 1% of the code is worth this many percent of the time

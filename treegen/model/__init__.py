@@ -1,5 +1,7 @@
 """The intermediate representation: what a model is, what it means, and how it is saved."""
 
+from treegen.model.budget import Budget
+from treegen.model.classes import renumber
 from treegen.model.feature import INTEGER_TYPES, UNKNOWN, Feature, FeatureType, Label
 from treegen.model.floats import above, at_most, below, shortest
 from treegen.model.model import Link, Model
@@ -11,6 +13,7 @@ from treegen.model.validation import validate
 __all__ = [
     "INTEGER_TYPES",
     "UNKNOWN",
+    "Budget",
     "Feature",
     "FeatureType",
     "Label",
@@ -30,6 +33,7 @@ __all__ = [
     "column_names",
     "dumps",
     "load",
+    "renumber",
     "shortest",
     "validate",
 ]

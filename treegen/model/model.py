@@ -1,7 +1,7 @@
 """A model and its meaning: `scores = (base + a leaf of each tree) / divisor`, then a link or a decision."""
 
 import zlib
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from os import PathLike
 from typing import Any, Literal, TypeAlias
@@ -11,6 +11,7 @@ from msgspec import msgpack
 from numpy.typing import NDArray
 
 from treegen.errors import InputError
+from treegen.model.budget import Budget
 from treegen.model.feature import Feature, Label
 from treegen.model.rows import Rows, encode
 from treegen.model.tree import Tree
@@ -20,6 +21,7 @@ Link: TypeAlias = Literal["identity", "sigmoid", "softmax", "exp", "negative_exp
 Floats: TypeAlias = NDArray[np.float64]
 
 _LEAVES_AT_ONCE = 2**22
+_NOT_IN_THE_ID = ("class_weights", "budget")  # they change no answer, and format 1 gave its ids without them
 
 
 @dataclass(frozen=True, repr=False)
@@ -44,6 +46,10 @@ class Model:
     """What made the model, as people would say it after "a" or "an"."""
     reading: dict[str, str] = field(default_factory=dict)
     """How the training file was read, so that later files can be read alike."""
+    class_weights: tuple[float, ...] = ()
+    """What each class's rows counted for in training. Where given, probabilities are reweighted by these."""
+    budget: Budget | None = None
+    """The limits that it was fitted to, and the code that keeps to them."""
 
     @property
     def is_classifier(self) -> bool:
@@ -76,8 +82,9 @@ class Model:
     @cached_property
     def fingerprint(self) -> int:
         """A 32-bit checksum, which saving and loading keep."""
-        packed = msgpack.encode(replace(self, reading={}))
-        return zlib.crc32(msgpack.encode(msgpack.decode(packed, type=Model)))  # decoding makes 1 and 1.0 one
+        model = msgpack.decode(msgpack.encode(replace(self, reading={})), type=Model)  # 1 and 1.0 become one
+        names = (each.name for each in fields(model) if each.name not in _NOT_IN_THE_ID)
+        return zlib.crc32(msgpack.encode({name: getattr(model, name) for name in names}))
 
     def predict(self, data: Any) -> NDArray[Any]:
         """Return each row's label or value."""

@@ -18,7 +18,9 @@ from treegen.model.model import Model
 from treegen.model.tree import Node, Threshold, Tree
 from treegen.model.validation import validate
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_ADDED_IN = {"class_weights": 2, "budget": 2}
+"""The format that brought each later field. In an older file it takes its default."""
 _INFINITY = 1e39  # JSON has none, but this rounds to it in float32
 _Fields = dict[str, msgspec.Raw]
 
@@ -47,16 +49,16 @@ def load(path: str | PathLike[str]) -> Model:
         require_within("bytes in a model file", Path(path).stat().st_size, str(path), "Use a smaller model.")
         text = Path(path).read_text(encoding="utf-8-sig")
         version = msgspec.json.decode(text, type=_Header).format_version
-        if version != FORMAT_VERSION:
+        if not 1 <= version <= FORMAT_VERSION:
             raise InputError(
-                f"{path} is in model format {version}, and this release reads {FORMAT_VERSION}. "
+                f"{path} is in model format {version}, and this release reads 1 to {FORMAT_VERSION}. "
                 "Upgrade treegen."
             )
         # Counted in the text, so that too many are refused before they fill memory.
         node_count = sum(text.count(f'["{kind}",') for kind in ("leaf", "threshold", "switch"))
         require_within("nodes", node_count, str(path), "Train fewer or smaller trees.")
         model = _with_limits(msgspec.json.decode(text, type=_Document).model, nearest)
-        _require_every_field(text)
+        _require_every_field(text, version)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
@@ -67,14 +69,15 @@ def load(path: str | PathLike[str]) -> Model:
         raise InputError(f"Cannot use {path}. {error} Save it again from its source.") from error
 
 
-def _require_every_field(text: str) -> None:
+def _require_every_field(text: str, version: int) -> None:
     """A field that was lost or misspelt would otherwise take its default without a sound."""
     model = msgspec.json.decode(msgspec.json.decode(text, type=_Fields)["model"], type=_Fields)
     found: list[tuple[Any, _Fields]] = [(Model, model)]
     for kind, key in ((Feature, "features"), (Tree, "trees")):
         found += ((kind, own) for own in msgspec.json.decode(model.get(key, b"[]"), type=list[_Fields]))
     for kind, own in found:
-        if odd := own.keys() ^ {field.name for field in fields(kind)}:
+        expected = {field.name for field in fields(kind) if _ADDED_IN.get(field.name, 1) <= version}
+        if odd := own.keys() ^ expected:
             raise msgspec.ValidationError(f"fields are missing or unknown ({', '.join(sorted(odd))})")
 
 

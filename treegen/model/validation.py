@@ -37,6 +37,11 @@ def _model_faults(model: Model) -> Iterator[str]:
         yield f"it has {len(model.classes)} classes and {len(model.base)} scores"
     if len(set(model.classes)) < len(model.classes):
         yield "two classes have the same label"
+    weights = model.class_weights
+    if weights and (len(weights) != len(model.classes) or not _are_ordinary(weights) or min(weights) < 0):
+        yield "its class weights must be one finite number, not below zero, for each class"
+    if model.budget and (model.budget.flash < 1 or not model.budget.languages):
+        yield "its budget needs some flash, and a language"
     labels = chain(model.classes, *(feature.categories for feature in model.features))
     if not all(map(_can_be_saved, labels)):
         yield "a class or category is a number that is not finite, or is wider than 64 bits"

@@ -4,7 +4,9 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import msgspec
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from treegen.errors import InputError
 
@@ -23,6 +25,10 @@ class Table:
     """Lines for the user, on whatever was skipped, changed or assumed."""
     reading: dict[str, str] = field(default_factory=dict)
     """For `Model.reading`."""
+    groups: "pd.Series[Any] | None" = None
+    """The person, machine or session of each row, under its column's name. It is no feature."""
+    recordings: NDArray[np.intp] | None = None
+    """For each row, the number of its unbroken recording. None where the rows are all of one."""
 
 
 class Reading(msgspec.Struct, frozen=True, omit_defaults=True):

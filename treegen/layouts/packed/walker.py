@@ -9,7 +9,6 @@ import numpy as np
 from treegen.layouts.costs import PRICES, Cost
 from treegen.layouts.inputs import Inputs
 from treegen.layouts.keys import Keys, choose_keys
-from treegen.layouts.options import Options
 from treegen.layouts.packed.decimals import Decimals
 from treegen.layouts.packed.leaves import Addends, addends
 from treegen.layouts.packed.packing import Directory, Encoding, Stream, Tags, choose_encoding, write_stream
@@ -18,6 +17,7 @@ from treegen.layouts.packed.records import LeafCode, Records
 from treegen.layouts.parts import Array, Signature, as_numbers, narrowest, native_bits
 from treegen.model import Tree
 from treegen.passes import Sums
+from treegen.targets import Options
 
 _LONGEST_SCAN = {"speed": 1, "size": 64}  # nodes that the walker counts its way past, at most
 # Nodes. In a model this small, or of trees this small, jumps cost more bytes than they are worth.
