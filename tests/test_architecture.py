@@ -10,19 +10,14 @@ STAGES = [
     *("model", "tables", "train", "importers", "passes", "layouts", "emit", "chips"),
     *("verification", "explain", "deploy", "budget", "report", "cli"),
 ]
-NOTEBOOK_HOOK = "_repr_html_"  # Jupyter looks for it on the object itself, so it must reach forward
 
 
 def stages_imported(path):
-    pending = [ast.parse(path.read_text(encoding="utf-8"))]
-    while pending:
-        node = pending.pop()
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
         if isinstance(node, ast.Import | ast.ImportFrom):
             prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
             names = ((prefix + alias.name).split(".") for alias in node.names)
             yield from (name[1] for name in names if name[0] == "treegen" and name[1:] and name[1] in STAGES)
-        elif getattr(node, "name", "") != NOTEBOOK_HOOK:
-            pending.extend(ast.iter_child_nodes(node))
 
 
 def test_every_package_is_a_stage():

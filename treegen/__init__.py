@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from treegen import notebook
 from treegen.errors import CheckError, InputError, TreegenError
 from treegen.version import VERSION as __version__
 
@@ -38,6 +39,9 @@ __all__ = [
     "load",
     "verify",
 ]
+
+
+notebook.draw = lambda model: import_module("treegen.report").notebook_view(model)
 
 
 def __getattr__(name: str) -> Any:

@@ -10,12 +10,14 @@ import numpy as np
 from msgspec import msgpack
 from numpy.typing import NDArray
 
+from treegen import notebook
 from treegen.errors import InputError
 from treegen.model.budget import Budget
 from treegen.model.feature import Feature, Label
 from treegen.model.rows import Rows, encode
 from treegen.model.tree import Tree
 from treegen.model.walker import Walker
+from treegen.targets import ChipName, Goal, Inputs, LayoutName, Options
 
 Link: TypeAlias = Literal["identity", "sigmoid", "softmax", "exp", "negative_exp", "signed_square"]
 Floats: TypeAlias = NDArray[np.float64]
@@ -107,6 +109,19 @@ class Model:
 
         save(self, path)
 
+    def options(
+        self,
+        chip: ChipName | None = None,
+        optimize: Goal | None = None,
+        layout: LayoutName | None = None,
+        inputs: Inputs | None = None,
+    ) -> Options:
+        """Return the options for this model's code: those given, and for the rest those of its budget."""
+        own = self.budget.options if self.budget else Options()
+        if layout not in (None, own.layout) or optimize not in (None, own.optimize):
+            own = Options(own.chip, optimize or own.optimize, layout, own.inputs)
+        return replace(own, chip=chip or own.chip, inputs=inputs or own.inputs)
+
     def encode(self, data: Any) -> Rows:
         return encode(data, self.features, self.named)
 
@@ -143,9 +158,7 @@ class Model:
 
     def _repr_html_(self) -> str:
         """Show the tree in Jupyter."""
-        from treegen.report import notebook_view  # a later stage, which only a notebook needs
-
-        return notebook_view(self)
+        return notebook.draw(self)
 
     @cached_property
     def _walker(self) -> Walker:
