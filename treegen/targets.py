@@ -11,15 +11,51 @@ ChipName: TypeAlias = Literal[
 ]
 Goal: TypeAlias = Literal["speed", "size"]
 LayoutName: TypeAlias = Literal["branches", "table", "packed", "lookup"]
-Inputs: TypeAlias = Literal["struct", "array"]
+InputForm: TypeAlias = Literal["struct", "array"]
+Inputs: TypeAlias = InputForm
 
 LANGUAGES: tuple[Language, ...] = get_args(Language)
 CHIPS: tuple[ChipName, ...] = get_args(ChipName)
 GOALS: tuple[Goal, ...] = get_args(Goal)
 LAYOUTS: tuple[LayoutName, ...] = get_args(LayoutName)
-INPUTS: tuple[Inputs, ...] = get_args(Inputs)
+INPUTS: tuple[InputForm, ...] = get_args(InputForm)
 
 SUFFIXES: dict[Language, str] = {"c": ".h", "cpp": ".hpp", "rust": ".rs"}
+
+
+@dataclass(frozen=True)
+class Traits:
+    """All that generated code may depend on about a chip. Code for "generic" must suit every chip."""
+
+    core: Literal["8-bit", "thumb", "thumb-2", "risc"]
+    """Which prices apply."""
+    has_fpu: bool = False
+    may_have_fpu: bool = False
+    needs_progmem: bool = False
+    """Whether flash has its own address space, and no array may pass 32 KB, as on an AVR."""
+    may_need_progmem: bool = False
+    may_need_word_loads: bool = False
+    """Whether flash may take only 32-bit loads, with constants in RAM by default, as on an ESP8266."""
+
+    @property
+    def is_8_bit(self) -> bool:
+        return self.core == "8-bit"
+
+    @property
+    def word_bits(self) -> int:
+        """The narrowest arithmetic that costs the chip nothing extra."""
+        return 8 if self.is_8_bit else 32
+
+
+TRAITS: dict[ChipName, Traits] = {
+    "generic": Traits("thumb", may_have_fpu=True, may_need_progmem=True, may_need_word_loads=True),
+    "avr": Traits("8-bit", needs_progmem=True, may_need_progmem=True),
+    "cortex-m0plus": Traits("thumb"),
+    "cortex-m3": Traits("thumb-2"),
+    "cortex-m4f": Traits("thumb-2", has_fpu=True, may_have_fpu=True),
+    "rv32imac": Traits("risc"),
+    "xtensa": Traits("risc", may_need_word_loads=True),
+}
 
 
 def require_choice(option: str, value: object, choices: tuple[str, ...]) -> None:
@@ -35,7 +71,7 @@ class Options:
     optimize: Goal = "speed"
     layout: LayoutName | None = None
     """None lets the chip's cost model choose."""
-    inputs: Inputs | None = None
+    inputs: InputForm | None = None
     """None gives a struct for named features and an array for unnamed ones."""
 
     def __post_init__(self) -> None:
@@ -43,6 +79,10 @@ class Options:
         require_choice("goal", self.optimize, GOALS)
         require_choice("layout", self.layout or LAYOUTS[0], LAYOUTS)
         require_choice("form of inputs", self.inputs or INPUTS[0], INPUTS)
+
+    @property
+    def traits(self) -> Traits:
+        return TRAITS[self.chip]
 
     def has_tables(self, language: Language) -> bool:
         """Whether constant arrays stay in flash. Rust would keep them in an AVR's RAM."""

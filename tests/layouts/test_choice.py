@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.models import KINDS, balanced_tree, floats, pump_tree, random_model
 from treegen import InputError, chips
-from treegen.emit import generate
+from treegen.emit import backend, generate
 from treegen.layouts import Options, plan
 from treegen.model import Feature, Leaf, Model, Switch, Tree
 from treegen.targets import LAYOUTS
@@ -63,7 +63,7 @@ def test_size_is_really_smaller_than_speed():
 
 
 def test_rust_on_avr_gets_branches_even_for_size():
-    assert plan(classifier(8), Options("avr", "size"), language="rust").layout == "branches"
+    assert backend("rust").plan(classifier(8), Options("avr", "size")).layout == "branches"
 
 
 @pytest.mark.parametrize(
@@ -77,13 +77,13 @@ def test_rust_on_avr_gets_branches_even_for_size():
             replace(classifier(1), features=(*floats(3), Feature("ticks", "uint32"))),
             Options(),
             "c",
-            'Use inputs="struct"',
+            'Use `inputs="struct"`',
         ),
     ],
 )
 def test_what_cannot_be_built_is_refused_with_the_cause(model, options, language, cause):
     with pytest.raises(InputError, match=cause):
-        plan(model, options, language=language)
+        backend(language).plan(model, options)
 
 
 @pytest.mark.parametrize("option", ["chip", "optimize", "layout", "inputs"])

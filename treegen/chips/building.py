@@ -40,7 +40,7 @@ def compile_model(model: Code | Source, target: Target, call: Call, folder: Path
     if isinstance(model, Source):
         (folder / "source").write_text(model.text, encoding="utf-8")
         source, flags = "source", (*DIALECTS[model.language], "-w", _newer_standard(model))
-    elif model.language == "rust":
+    elif not model.backend.is_header:
         if not target.facts.rust_triple:
             raise CannotRun(f"treegen cannot build Rust for {target.facts.title}.")
         if target.part == "atmega2560":
@@ -69,7 +69,7 @@ def rust_library(
 
 def host_program(model: Code | Source, spec: Adapter, target: Target, call: Call, folder: Path) -> Path:
     program = folder / "harness.exe"  # Windows needs the suffix, and no other system minds it
-    if isinstance(model, Code) and model.language == "rust":
+    if isinstance(model, Code) and not model.backend.is_header:
         _rustc(model, target, call, folder, None, "harness-host.rs", ("-o", program.name))
     else:
         compiled = compile_model(model, target, call, folder)
@@ -166,7 +166,7 @@ def _build(command: Sequence[str | Path], folder: Path) -> None:
     if "truncated to fit: R_AVR_7_PCREL" in done.stdout:
         raise ProgramError(
             "avr-gcc misjudged the reach of one of its own branches, as release 5.4 now and then does. "
-            "Use a later avr-gcc, or other code, such as --layout table."
+            'Use a later avr-gcc, or other code, such as `layout="table"`.'
         )
     if done.returncode:
         raise ProgramError(f"{Path(command[0]).name} did not build the code:\n{excerpt(done.stdout)}")

@@ -17,7 +17,7 @@ from treegen.chips.image import Image
 from treegen.chips.programs import EMPTY_MODEL, scratch_folder
 from treegen.chips.protocol import Answers, Call
 from treegen.chips.running import prepare, require_simulator, with_room
-from treegen.emit import Code
+from treegen.emit import BACKENDS, Code
 from treegen.errors import InputError
 
 # Arm's run-time ABI has names of its own. In libgcc's, `sf` and `df` stand for float and double.
@@ -115,9 +115,8 @@ def _soft_float(image: Image) -> tuple[str, ...]:
 
 def _growth(model: Code | Source, compiled: str, target: Target, folder: Path) -> tuple[int, int]:
     image = size_probe(compiled, target, folder)
-    empty = _without_model(
-        replace(target, flags=(), compiler=None if model.language == "rust" else target.compiler)
-    )
+    has_c_compiler = BACKENDS[model.language].is_header
+    empty = _without_model(replace(target, flags=(), compiler=target.compiler if has_c_compiler else None))
     return max(0, image.flash - empty.flash), image.static_ram - empty.static_ram
 
 

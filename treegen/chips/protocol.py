@@ -1,16 +1,19 @@
 """Rows in, answers out: the bytes that pass between Python and a model, and the adapter that reads them."""
 
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from treegen.emit import Code, environment
-from treegen.model import Model
+from treegen.layouts import Plan
 
 Call: TypeAlias = Literal["all", "predict", "outputs"]
 """Which generated functions run: all, `predict`, or the one that gives `Model.outputs`."""
+
+_INDICES = {"class": "classes", "rule": "rules"}
 
 
 @dataclass(frozen=True)
@@ -27,9 +30,8 @@ class Answers:
 class _Part:
     """One generated function, and the words of an answer that it fills."""
 
-    field: Literal["classes", "outputs", "rules"]
     function: str
-    gives: Literal["index", "float", "floats"]
+    gives: Literal["class", "float", "floats", "rule"]
     start: int
     words: int = 1
 
@@ -58,8 +60,8 @@ class Adapter:
     def read(self, data: bytes) -> Answers:
         words = np.frombuffer(data, "<u4").reshape(-1, self.answer_bytes // 4)
         found: dict[str, Any] = {
-            part.field: words[:, part.start].astype(np.intp)
-            if part.gives == "index"
+            _INDICES.get(part.gives, "outputs"): words[:, part.start].astype(np.intp)
+            if part.gives in _INDICES
             else words[:, part.start : part.start + part.words].view("<f4").copy()
             for part in self.parts
         }
@@ -68,7 +70,7 @@ class Adapter:
 
 def adapter(code: Code, call: Call = "all") -> Adapter:
     inputs, model = code.plan.inputs, code.plan.model
-    timed, *others = parts = _parts(model, call)
+    timed, *others = parts = _parts(code.plan, call)
     sizes = [np.dtype(name).itemsize for name in inputs.types]
     fields = [
         _Field(
@@ -79,8 +81,7 @@ def adapter(code: Code, call: Call = "all") -> Adapter:
         )
         for index, feature in enumerate(() if inputs.is_array else model.features)
     ]
-    suffix = {"c": "c", "cpp": "cpp", "rust": "rs"}[code.language]
-    template = environment().get_template(f"harness/adapter.{'rs' if code.language == 'rust' else 'c'}.j2")
+    template = environment().get_template(f"harness/adapter.{code.backend.family}.j2")
     text = template.render(
         code=code,
         is_array=inputs.is_array,
@@ -92,26 +93,19 @@ def adapter(code: Code, call: Call = "all") -> Adapter:
         answer_words=sum(part.words for part in parts),
     )
     # No model's file has a hyphen in its name.
-    return Adapter(f"harness-adapter.{suffix}", text, sum(sizes), tuple(parts))
+    return Adapter(f"harness-adapter{code.backend.source_suffix}", text, sum(sizes), tuple(parts))
 
 
 def hand_written_adapter(row_bytes: int, outputs: int) -> Adapter:
     """Describe `harness-source.c`, which sends the returned word as the class, and then any outputs."""
-    parts = _Part("classes", "", "index", 0), _Part("outputs", "", "floats", 1, outputs)
+    parts = _Part("", "class", 0), _Part("", "floats", 1, outputs)
     return Adapter("harness-source.c", "", row_bytes, parts if outputs else parts[:1])
 
 
-def _parts(model: Model, call: Call) -> list[_Part]:
-    parts = []
-    if model.is_classifier and call != "outputs":
-        parts.append(_Part("classes", "predict", "index", 0))
-    if not model.is_classifier:
-        count = len(model.base)
-        parts.append(_Part("outputs", "predict", "floats" if count > 1 else "float", 0, count))
-    elif call != "predict" and model.has_probabilities:
-        parts.append(_Part("outputs", "probabilities", "floats", len(parts), len(model.classes)))
-    elif call != "predict":
-        parts.append(_Part("outputs", "score", "float", len(parts)))
-    if call == "all" and len(model.trees) == 1:
-        parts.append(_Part("rules", "rule", "index", sum(part.words for part in parts)))
-    return parts
+def _parts(plan: Plan, call: Call) -> list[_Part]:
+    called = {"all": plan.entry_points, "predict": plan.entry_points[:1], "outputs": (plan.outputs,)}[call]
+    starts = accumulate((entry.count for entry in called), initial=0)
+    return [
+        _Part(entry.name, entry.gives, start, entry.count)
+        for entry, start in zip(called, starts, strict=False)
+    ]

@@ -11,6 +11,7 @@ from treegen.chips.failures import CannotRun
 from treegen.chips.programs import in_parallel
 from treegen.chips.running import require_simulator
 from treegen.chips.rust import find_rustc
+from treegen.emit import BACKENDS
 
 
 @dataclass(frozen=True)
@@ -31,12 +32,11 @@ def survey(*further: Search) -> list[Finding]:
     searches: list[Search] = []
     for name, chip in CHIP_FACTS.items():
         target = Target(name)
-        searches += [
-            (name, "C", partial(_compiler, target, "c")),
-            (name, "C++", partial(_compiler, target, "cpp")),
-        ]
-        if chip.rust_triple or name == HOST:
-            searches.append((name, "Rust", partial(_rustc, chip.rust_triple)))
+        for backend in BACKENDS.values():
+            if backend.is_header:
+                searches.append((name, backend.title, partial(_compiler, target, backend.name)))
+            elif chip.rust_triple or name == HOST:
+                searches.append((name, backend.title, partial(_rustc, chip.rust_triple)))
         if chip.simulator:
             searches.append((name, "simulator", partial(_simulator, target)))
     return in_parallel(lambda search: _finding(*search), [*searches, *further])

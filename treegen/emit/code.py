@@ -6,15 +6,15 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from treegen.emit.names import Names, choose_names
+from treegen.emit.backends import BACKENDS, Backend, backend
+from treegen.emit.names import Names, require_name
 from treegen.emit.rendering import environment
 from treegen.files import write_files
 from treegen.importers import convert
-from treegen.layouts import Options, Plan, plan
+from treegen.layouts import Options, Plan
 from treegen.model import Model, Rows
-from treegen.targets import LANGUAGES, SUFFIXES, ChipName, Goal, Inputs, Language, LayoutName, require_choice
+from treegen.targets import ChipName, Goal, InputForm, Language, LayoutName
 
-_TEMPLATES = {"c": "c/model.h.j2", "cpp": "c/model.hpp.j2", "rust": "rust/model.rs.j2"}
 _DEFAULTS = Options()
 
 
@@ -26,6 +26,10 @@ class Code:
     names: Names
     filename: str
     text: str
+
+    @property
+    def backend(self) -> Backend:
+        return BACKENDS[self.language]
 
 
 def generate(
@@ -42,25 +46,22 @@ def generate_all(
     model: Model, name: str, languages: Iterable[Language], options: Options, rows: Rows | None = None
 ) -> list[Code]:
     """Generate in several languages, planning only once for those that can have the same layouts."""
+    require_name(name)
     plans: dict[bool, Plan] = {}
     codes = []
-    for language in languages:
-        require_choice("language", language, LANGUAGES)
-        names = choose_names(model, name, language)
-        if (has_tables := options.has_tables(language)) not in plans:
-            plans[has_tables] = plan(model, options, rows, language)
-        codes.append(_render(plans[has_tables], name, language, names))
+    for own in map(backend, languages):
+        if (has_tables := own.has_tables(options)) not in plans:
+            plans[has_tables] = own.plan(model, options, rows)
+        codes.append(_render(plans[has_tables], name, own))
     return codes
 
 
-def _render(chosen: Plan, name: str, language: Language, names: Names) -> Code:
-    template = _TEMPLATES[language]
-    filename = name + SUFFIXES[language]
-    about = {"plan": chosen, "model": chosen.model, "program": chosen.program}
-    spelling = {"name": name, "language": language, "names": names, "filename": filename}
-    return Code(
-        chosen, name, language, names, filename, environment().get_template(template).render(about | spelling)
-    )
+def _render(plan: Plan, name: str, backend: Backend) -> Code:
+    names, filename = backend.choose_names(plan.model, name), name + backend.suffix
+    about = {"plan": plan, "model": plan.model, "program": plan.program, "backend": backend}
+    spelling = {"name": name, "language": backend.name, "names": names, "filename": filename}
+    text = environment().get_template(backend.template).render(about | spelling)
+    return Code(plan, name, backend.name, names, filename, text)
 
 
 def export(
@@ -73,7 +74,7 @@ def export(
     data: Any = None,
     *,
     layout: LayoutName | None = None,
-    inputs: Inputs | None = None,
+    inputs: InputForm | None = None,
 ) -> Path:
     """Write a fitted estimator, or a Model, as NAME.h, NAME.hpp or NAME.rs, and return the file's path.
 

@@ -4,11 +4,13 @@ import operator
 import re
 import textwrap
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from treegen.layouts.parts import Array
 from treegen.model import UNKNOWN, Feature, shortest
 from treegen.model.wording import printable
 
@@ -41,23 +43,6 @@ def c_float(value: float) -> str:
 
 def rust_float(value: float) -> str:
     return {"inf": "f32::INFINITY", "-inf": "f32::NEG_INFINITY"}.get(text := repr(shortest(value)), text)
-
-
-def array_lines(values: NDArray[Any], language: str, columns: int, is_opaque: bool) -> Iterator[str]:
-    spell: Callable[[Any], str]
-    if values.dtype.kind == "f":
-        spell = rust_float if language == "rust" else c_float
-    elif is_opaque:
-        spell = f"0x{{:0{values.itemsize * 2}x}}".format
-    else:
-        spell = rust_integer if language == "rust" else c_integer
-    if not 0 < columns <= 16:
-        columns = 16 if values.itemsize == 1 else 8
-    for start in range(0, len(values), columns):
-        line = " ".join(f"{spell(value)}," for value in values[start : start + columns].tolist())
-        yield from (
-            [line] if len(line) <= _WIDEST_ROW else textwrap.wrap(line, _WIDEST_ROW, break_on_hyphens=False)
-        )
 
 
 def c_string(text: object) -> str:
@@ -101,3 +86,27 @@ def code_labels(feature: Feature, codes: Iterable[int]) -> str:
 
 def utf8(text: object) -> bytes:
     return str(text).encode(errors="replace")
+
+
+@dataclass(frozen=True)
+class Literals:
+    type: Callable[[str], str]
+    """Of a NumPy type's name."""
+    integer: Callable[[float], str]
+    real: Callable[[float], str]
+    string: Callable[[object], str]
+
+    def array_lines(self, array: Array, values: NDArray[Any]) -> Iterator[str]:
+        """Spell some of an array's values."""
+        spell: Callable[[Any], str] = self.real if values.dtype.kind == "f" else self.integer
+        if array.is_opaque and values.dtype.kind != "f":
+            spell = f"0x{{:0{values.itemsize * 2}x}}".format
+        columns = array.columns if 0 < array.columns <= 16 else 16 if values.itemsize == 1 else 8
+        for start in range(0, len(values), columns):
+            line = " ".join(f"{spell(value)}," for value in values[start : start + columns].tolist())
+            is_short = len(line) <= _WIDEST_ROW
+            yield from [line] if is_short else textwrap.wrap(line, _WIDEST_ROW, break_on_hyphens=False)
+
+
+C = Literals(c_type, c_integer, c_float, c_string)
+RUST = Literals(rust_type, rust_integer, rust_float, rust_string)

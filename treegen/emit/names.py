@@ -10,7 +10,6 @@ from anyascii import anyascii
 from treegen.emit import reserved
 from treegen.errors import InputError
 from treegen.model import Feature, Model
-from treegen.targets import Language
 
 _LONGEST = 48
 _SIGNS = {"<=": "le", ">=": "ge", "<": "lt", ">": "gt", "+": "plus", "%": "pct", "#": "num", "&": "and"}
@@ -29,38 +28,37 @@ class Names:
     classes: Sequence[str]
 
 
-def choose_names(model: Model, name: str, language: Language) -> Names:
-    require_name(name)
-    fields = _distinct(
-        (_words(f.name) for f in model.features), _field, set(), [f.name for f in model.features]
-    )
-    labels = [_category_words(feature) for feature in model.features]
-    classes = [_words(label) for label in model.classes]
-    if language == "c":
-        return _c_names(name, model.features, fields, labels, classes)
+def rust_names(model: Model, name: str) -> Names:
+    return _scoped_names(model, lambda words, kind: _unreserved(_camel(words), kind, {"Self"}))
 
-    def variants(words: list[list[str]], kind: str) -> list[str]:
-        if language == "cpp":  # the k keeps clear of macros such as B0 and Serial
-            return _distinct(words, lambda own: "k" + _camel(own), set())
-        return _distinct(words, lambda own: _unreserved(_camel(own), kind, {"Self"}), set())
 
-    types = _distinct((_words(field) for field in fields), _type, set())
+def cpp_names(model: Model, name: str) -> Names:
+    """The k keeps clear of macros such as B0 and Serial."""
+    return _scoped_names(model, lambda words, _: "k" + _camel(words))
+
+
+def _scoped_names(model: Model, variant: Callable[[list[str], str], str]) -> Names:
+    def variants(words: Iterable[list[str]], kind: str) -> list[str]:
+        return _distinct(words, lambda own: variant(own, kind), set())
+
+    fields = field_names([feature.name for feature in model.features])
+    types = _distinct(map(_words, fields), _type, set())
     return Names(
         fields,
         [own if feature.is_category else "" for own, feature in zip(types, model.features, strict=True)],
-        [variants(words, "Value") for words in labels],
-        variants(classes, "Class"),
+        [variants(_category_words(feature), "Value") for feature in model.features],
+        variants(map(_words, model.classes), "Class"),
     )
 
 
-def _c_names(
-    name: str,
-    features: Sequence[Feature],
-    fields: Sequence[str],
-    labels: list[list[list[str]]],
-    classes: list[list[str]],
-) -> Names:
+def field_names(originals: Sequence[str]) -> list[str]:
+    return _distinct(map(_words, originals), _field, set(), originals)
+
+
+def c_names(model: Model, name: str) -> Names:
     """C has one scope for all constants, so each carries the names of its model and its feature."""
+    features, fields = model.features, field_names([feature.name for feature in model.features])
+    labels, classes = map(_category_words, features), [_words(label) for label in model.classes]
     macros = ("feature_count", "class_count", "output_count", "treegen_h", "treegen_hpp")
     taken = {f"{name}_{macro}".upper() for macro in macros}
 

@@ -51,7 +51,6 @@ def environment() -> Environment:
         "rust_integer": literals.rust_integer,
         "rust_float": literals.rust_float,
         "rust_string": literals.rust_string,
-        "array_lines": literals.array_lines,
         "comment": literals.comment,
         "doc": literals.doc,
         "code_labels": literals.code_labels,

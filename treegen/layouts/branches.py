@@ -233,7 +233,7 @@ class Branches:
         known = Span(*region.get(index) or whole_span(feature))
         missing_passes = split.missing_left != is_above
         if any(low > high for low, high, _ in (part[index] for part in parts)):
-            is_rough = self.shortcut and self.options.chip == "avr"
+            is_rough = self.shortcut and self.options.traits.is_8_bit
             return Presence(index, missing_passes, "is_extreme" if is_rough else "is_nan")
         missing: Literal["passes", "fails"] | None = "passes" if missing_passes else "fails"
         missing = missing if known.missing else None
@@ -255,7 +255,7 @@ class Branches:
         else:
             method = "positive_at_most" if known.low > 0 else "at_most"
         negated = is_above != (method == "above")
-        if is_rare and (self.options.chip == "avr" or method in ("at_most", "above")):
+        if is_rare and (self.options.traits.is_8_bit or method in ("at_most", "above")):
             method = f"rare_{method}"  # on other chips the rest are as small as can be
         return Comparison(index, limit, is_above, method, negated, missing)
 

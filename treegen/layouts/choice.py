@@ -5,8 +5,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from treegen.layouts.branches import FLOAT_METHODS, Branches
 from treegen.layouts.costs import PRICES
+from treegen.layouts.entry_points import EntryPoint, entry_points
 from treegen.layouts.inputs import Inputs, choose_inputs, readers
 from treegen.layouts.lone_tree import LoneTree
 from treegen.layouts.lookup import MOST_CELLS
@@ -17,6 +20,7 @@ from treegen.model import Model, Rows
 from treegen.targets import Language, LayoutName, Options
 
 _MOST_TUNING_ROWS = 20_000
+_FRAME = 64  # bytes of saved registers and return addresses, roughly
 _SIZE_HANDICAP = {"packed": 1.04}  # it is tens of times slower, which a few bytes do not repay
 _SUPPORT_NEEDS = {
     "magnitude": {"is_nan"},
@@ -49,6 +53,24 @@ class Plan:
         return round(self.program.cost.cycles + sum(reader.cost.cycles for reader in self.readers))
 
     @property
+    def stack(self) -> int:
+        """An estimate, in bytes, of the RAM that `predict` takes. All of it is stack."""
+        ensemble, kept = self.program.ensemble, []
+        if ensemble:
+            kept = [ensemble.type] * len(ensemble.base) + [own.type for own in ensemble.prepared.values()]
+        keys = len(self.model.used_features) if self.layout in ("table", "packed") else 0
+        return _FRAME + 4 * keys + sum(np.dtype(own).itemsize for own in kept)
+
+    @cached_property
+    def entry_points(self) -> tuple[EntryPoint, ...]:
+        return entry_points(self.model)
+
+    @property
+    def outputs(self) -> EntryPoint:
+        """The entry point that answers as `Model.outputs` does."""
+        return next(entry for entry in self.entry_points if entry.gives_outputs)
+
+    @property
     def arrays(self) -> list[Array]:
         own = [array for routine in self.program.routines for array in routine.arrays]
         return own + ([self.program.rule_outputs] if self.program.rule_outputs else [])
@@ -67,13 +89,13 @@ class Plan:
     @property
     def may_use_fpu(self) -> bool:
         """Only Rust does. In C, integers are quicker with GCC, and no flag of Clang's can upset them."""
-        return self.options.chip in ("generic", "cortex-m4f") and bool(set(self.comparisons) - {"within"})
+        return self.options.traits.may_have_fpu and bool(set(self.comparisons) - {"within"})
 
     @property
     def adds_by_call(self) -> bool:
         """Only Rust does. For AVR, LLVM loses the carry where it knows just the low half of an addend."""
         terms = self.program.ensemble.terms if self.program.ensemble else ()
-        return self.options.chip == "avr" and any(term.form == "adds" for term in terms)
+        return self.options.traits.is_8_bit and any(term.form == "adds" for term in terms)
 
     @property
     def comparisons(self) -> list[str]:
@@ -121,7 +143,7 @@ def _best(layouts: LoneTree | ManyTrees, options: Options) -> tuple[LayoutName, 
     if branches.cost.flash > most_flash:
         del found["branches"]
         consider("table", layouts.table)
-        if options.chip == "avr" and not any(own.cost.flash <= most_flash for own in found.values()):
+        if options.traits.is_8_bit and not any(own.cost.flash <= most_flash for own in found.values()):
             found.clear()
         if not found:
             consider("packed", layouts.packed)

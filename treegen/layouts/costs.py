@@ -5,7 +5,7 @@ They only have to rank the layouts and guide a search. Reports use measured figu
 
 from dataclasses import dataclass
 
-from treegen.targets import ChipName
+from treegen.targets import TRAITS
 
 
 @dataclass(frozen=True)
@@ -113,12 +113,5 @@ _RISCV = Prices(
     most_flash=1_000_000,
 )
 
-PRICES: dict[ChipName, Prices] = {
-    "generic": _M0PLUS,
-    "avr": _AVR,
-    "cortex-m0plus": _M0PLUS,
-    "cortex-m3": _THUMB2,
-    "cortex-m4f": _THUMB2,
-    "rv32imac": _RISCV,
-    "xtensa": _RISCV,
-}
+_BY_CORE = {"8-bit": _AVR, "thumb": _M0PLUS, "thumb-2": _THUMB2, "risc": _RISCV}
+PRICES = {chip: _BY_CORE[traits.core] for chip, traits in TRAITS.items()}

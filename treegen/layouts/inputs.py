@@ -95,9 +95,7 @@ def _common_type(features: Sequence[Feature]) -> FeatureType:
             return cast(FeatureType, common)
     if not numbers & {"int32", "uint32"} and all(map(_floats_tell_apart, features)):
         return "float32"
-    raise InputError(
-        'No one type holds all of these features exactly. Use inputs="struct" (--inputs struct).'
-    )
+    raise InputError('No one type holds all of these features exactly. Use `inputs="struct"`.')
 
 
 def _category_type(feature: Feature) -> str:

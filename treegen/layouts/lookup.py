@@ -161,6 +161,6 @@ def _present(bottom: float, top: float, feature: Feature) -> float:
 
 
 def _packed(numbers: list[int], width: int, chip: ChipName) -> NDArray[Any]:
-    unit = np.dtype("<u1" if chip == "avr" and width <= 8 else "<u4")
+    unit = np.dtype("<u1" if native_bits(chip) == 8 and width <= 8 else "<u4")
     cells = np.pad(numbers, (0, -len(numbers) % (32 // width))).reshape(-1, 32 // width)
     return np.asarray((cells << np.arange(0, 32, width)).sum(axis=1).astype("<u4").view(unit))

@@ -11,7 +11,7 @@ from treegen.errors import InputError
 from treegen.layouts.costs import Cost
 from treegen.model import Leaf, Tree
 from treegen.model.floats import bits
-from treegen.targets import ChipName
+from treegen.targets import TRAITS, ChipName
 
 _LARGEST_AVR_OBJECT = 32_764  # bytes; avr-gcc refuses an array that a 16-bit ptrdiff_t cannot span
 _LARGEST_AVR_FLASH = 384 * 1024
@@ -63,7 +63,8 @@ class Array:
     def for_chip(
         cls, chip: ChipName, name: str, purpose: str, values: NDArray[Any], columns: int = 0
     ) -> "Array":
-        may_be_avr = chip == "avr" or (chip == "generic" and values.nbytes <= _LARGEST_AVR_FLASH)
+        traits = TRAITS[chip]
+        may_be_avr = traits.needs_progmem or (traits.may_need_progmem and values.nbytes <= _LARGEST_AVR_FLASH)
         part_length = _LARGEST_AVR_OBJECT // values.itemsize if may_be_avr else len(values)
         return cls(name, purpose, values, part_length, columns)
 
@@ -100,8 +101,7 @@ def narrowest(low: int, high: int, least_bits: int = 8) -> str:
 
 
 def native_bits(chip: ChipName) -> int:
-    """The narrowest arithmetic that costs the chip nothing extra."""
-    return 8 if chip == "avr" else 32
+    return TRAITS[chip].word_bits
 
 
 def as_numbers(signature: Signature, answers: Sequence[float]) -> tuple[list[int], int]:

@@ -17,7 +17,6 @@ from treegen.model import Leaf, Model, Rows
 from treegen.targets import LAYOUTS, ChipName, Goal, Language, LayoutName
 from treegen.verification.checking import Progress
 from treegen.verification.edges import rows_reaching
-from treegen.verification.report import LANGUAGE_TITLES
 
 _MOST_ROWS, _LEAST_ROWS = 300, 20
 _TIMED_CYCLES = 2_000_000  # about a second, since Python prices every branch that the emulator takes
@@ -25,7 +24,7 @@ _DEEP_ROWS = 10
 
 
 @dataclass(frozen=True)
-class Cost:
+class MeasuredCost:
     """Simulated figures for `predict` alone. Where one is None, `reason` says why."""
 
     target: str
@@ -46,6 +45,9 @@ class Cost:
     too_large: bool = False
 
 
+Cost = MeasuredCost
+
+
 def longest_path(model: Model) -> int:
     """Count the splits that a row meets if it takes the deepest path of every tree."""
     return sum(max(tree.depths) for tree in model.trees)
@@ -53,16 +55,16 @@ def longest_path(model: Model) -> int:
 
 def costs_of(
     jobs: Sequence[tuple[Code, Target | str]], rows: Rows | None = None, progress: Progress | None = None
-) -> list[Cost]:
+) -> list[MeasuredCost]:
     """Measure each Code, all of one model, on its chip. Without `rows`, some are made up."""
     if not jobs:
         return []
     typical, deep = _timing_rows(jobs[0][0].plan.model, rows)
 
-    def cost(job: tuple[Code, Target | str]) -> Cost:
+    def cost(job: tuple[Code, Target | str]) -> MeasuredCost:
         code, target = job[0], chips.as_target(job[1])
         if progress:
-            progress(f"Measuring {LANGUAGE_TITLES[code.language]} on {target.chip}")
+            progress(f"Measuring {code.backend.title} on {target.chip}")
         return _measure(code, target, typical, deep)
 
     return chips.in_parallel(cost, jobs)
@@ -76,7 +78,7 @@ def bench(
     layouts: Sequence[LayoutName] = LAYOUTS,
     optimize: Goal = "speed",
     progress: Progress | None = None,
-) -> list[Cost]:
+) -> list[MeasuredCost]:
     """Measure each layout, tuned for each chip. A layout that cannot hold the model gets a `reason`."""
     rows = None if data is None else model.encode(data)
     jobs, costs = {}, {}
@@ -84,18 +86,18 @@ def bench(
         chip, language, layout = key
         if progress:
             progress(f"Generating the {layout} layout for {chip}")
-        costs[key] = Cost(*key)
+        costs[key] = MeasuredCost(*key)
         options = Options(chip, optimize, layout)
         try:
             jobs[key] = generate(model, language=language, options=options, rows=rows), chip
         except InputError as error:
-            costs[key] = Cost(*key, reason=str(error))
+            costs[key] = MeasuredCost(*key, reason=str(error))
     costs.update(zip(jobs, costs_of(list(jobs.values()), rows, progress), strict=True))
     return list(costs.values())
 
 
-def _measure(code: Code, target: Target, typical: Rows, deep: Rows) -> Cost:
-    cost = Cost(target.chip, code.language, code.plan.layout)
+def _measure(code: Code, target: Target, typical: Rows, deep: Rows) -> MeasuredCost:
+    cost = MeasuredCost(target.chip, code.language, code.plan.layout)
     typical = typical[: max(_TIMED_CYCLES // max(code.plan.cycles, 1), _LEAST_ROWS)]
     try:
         found = chips.measure(code, np.vstack([typical, deep]), target)
