@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from treegen.model import Label
 from treegen.model.wording import listed, quote
-from treegen.tables.numbers import is_whole
+from treegen.tables.numbers import is_whole, parse_numbers
 from treegen.tables.sheet import Column
 from treegen.tables.spelling import NO_TEXT, gist, tidy
 
@@ -36,6 +36,14 @@ def learn_categories(
     if not as_written:
         meanings |= _merges(column.name, {text: counts[text] for text in meanings}, notes)
     return categorical([meanings.get(text) for text in texts], places)
+
+
+def as_names(column: Column, missing: Sequence[str]) -> "pd.Series[Any]":
+    """Read a column that names groups or recordings, of which there may be any number."""
+    numbers = parse_numbers(column, missing)
+    if numbers.are_codes:
+        return pd.Series(numeric_categories(numbers.values), name=column.name)
+    return pd.Series(learn_categories(column, missing, [], as_written=True), name=column.name)
 
 
 def match_categories(

@@ -7,11 +7,13 @@ import os
 import re
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -26,14 +28,28 @@ from treegen.tables.names import distinct_names, locate
 from treegen.tables.sheet import Column, Origin, Sheet
 from treegen.tables.spelling import EITHER_NUMBER, PADDING
 
-Paths: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+
+class Frame(Protocol):
+    """A data frame of pandas, Polars or Arrow."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+Data: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | pd.DataFrame | Frame
 
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _FORMATS = "treegen reads CSV and other delimited text, Excel and OpenDocument workbooks, Parquet and ARFF."
 _reads_both_ways = re.compile(EITHER_NUMBER).fullmatch
 
 
-def read_sheets(paths: Paths, dialect: Dialect, expected: Expected) -> list[Sheet]:
+def is_frame(data: Data) -> bool:
+    return hasattr(data, "columns")
+
+
+def read_sheets(data: Data, dialect: Dialect, expected: Expected) -> list[Sheet]:
+    if is_frame(data):
+        return [_read_frame(data)]
+    paths: Any = data
     files = [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
     if not files:
         raise InputError("No data file was given. Name at least one.")
@@ -146,6 +162,25 @@ def _read_parquet(path: Path, file: Any) -> Sheet:
     )
 
 
+def _read_frame(frame: Any) -> Sheet:
+    path = Path("The data frame")
+    require_size(path, *frame.shape)
+    if not isinstance(frame, pd.DataFrame):
+        table = frame.to_arrow() if hasattr(frame, "to_arrow") else pa.table(frame)
+        return _typed_sheet(path, list(zip(table.column_names, table.columns, strict=True)))
+    if isinstance(frame.index, pd.DatetimeIndex | pd.TimedeltaIndex):
+        frame = frame.reset_index(names=frame.index.name or "timestamp", allow_duplicates=True)
+    return _typed_sheet(path, [(str(name), _arrow_column(column)) for name, column in frame.items()])
+
+
+def _arrow_column(column: "pd.Series[Any]") -> pa.ChunkedArray:
+    """Spell booleans, and columns of mixed types, as `to_csv` would."""
+    with suppress(pa.ArrowException):
+        if not pa.types.is_boolean((cells := pa.chunked_array(pa.array(column))).type):
+            return cells
+    return pa.chunked_array(pa.array(column.astype("string")))
+
+
 def _read_arff(path: Path, lines: Iterator[str]) -> Sheet:
     import arff
 
@@ -168,6 +203,12 @@ def _read_arff(path: Path, lines: Iterator[str]) -> Sheet:
     return _typed_sheet(path, columns)
 
 
+def _as_text(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    if pa.types.is_duration(cells.type):  # as a time of day, which says that it is a clock
+        cells = cells.cast(pa.duration("ns")).cast(pa.int64()).cast(pa.timestamp("ns"))
+    return cells.cast(pa.string())
+
+
 def _typed_sheet(path: Path, typed: Sequence[tuple[str, pa.ChunkedArray]]) -> Sheet:
     """Keep numbers as they are stored, and turn everything else to text."""
     if not typed or not len(typed[0][1]):
@@ -178,7 +219,7 @@ def _typed_sheet(path: Path, typed: Sequence[tuple[str, pa.ChunkedArray]]) -> Sh
     for name, (_, stored) in zip(names, typed, strict=True):
         try:
             is_number = pa.types.is_integer(stored.type) or pa.types.is_floating(stored.type)
-            cells = stored if is_number else pc.utf8_trim(stored.cast(pa.string()), PADDING).fill_null("")
+            cells = stored if is_number else pc.utf8_trim(_as_text(stored), PADDING).fill_null("")
         except pa.ArrowException:
             notes.append(
                 f"{path}: skipped column {name!r}, whose {stored.type} is neither a number nor text."

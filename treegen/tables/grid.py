@@ -77,6 +77,7 @@ def to_sheet(
         has_header=header is not None,
         decimal=decimal_mark(chain.from_iterable(body)),
         empty_lines=tuple(line for line, row in empty if len(row) in widths and top < line < lines[-1]),
+        breaks=tuple(sorted([*(line for line, _ in empty), *skipped.get("repeating the header", ())])),
         notes=tuple(notes),
     )
 
@@ -89,7 +90,7 @@ def _head(path: Path, records: Iterator[Record], empty: list[Record]) -> list[Re
         if any(trimmed := [cell.strip(PADDING) for cell in row]):
             head.append((line, trimmed))
             cells += len(row)
-        elif row:
+        else:
             empty.append((line, row))
         if len(head) == _HEAD_ROWS or (cells > _HEAD_CELLS and len(head) > 10):
             break
@@ -132,7 +133,7 @@ def _data_rows(
             continue
         row = [cell.strip(PADDING) for cell in row]
         if not any(row):
-            empty += [record] if row else []
+            empty.append(record)
         elif header and row[: _extent(row)] == header[: _extent(header)]:
             skipped["repeating the header"].append(line)
         elif len(row) < widths[0] and _is_remark(row, width):

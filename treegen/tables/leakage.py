@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from treegen.tables.names import words_of
 from treegen.tables.numbers import is_whole
 from treegen.tables.spelling import CLOCK, is_timestamp
 
@@ -65,7 +66,7 @@ def leak(name: str, column: "pd.Series[Any]", is_first: bool = False, is_alone: 
         return (
             leak(name, pd.to_numeric(present, errors="coerce"), is_first, is_alone) if are_numbers else None
         )
-    return _text_leak(_words(name), present, [str(value) for value in sample], is_alone)
+    return _text_leak(words_of(name), present, [str(value) for value in sample], is_alone)
 
 
 def _text_leak(words: str, present: "pd.Series[Any]", sample: list[str], is_alone: bool) -> str | None:
@@ -81,7 +82,7 @@ def _text_leak(words: str, present: "pd.Series[Any]", sample: list[str], is_alon
 
 
 def _numeric_leak(name: str, values: NDArray[np.float64], is_first: bool, is_alone: bool) -> str | None:
-    rows, words = len(values), _words(name)
+    rows, words = len(values), words_of(name)
     if rows < 3:
         return None
     with np.errstate(over="ignore"):
@@ -113,11 +114,6 @@ def _numeric_leak(name: str, values: NDArray[np.float64], is_first: bool, is_alo
         return ROW_NUMBER
     is_nameless = name == "t" or (is_first and _NO_NAME.fullmatch(words) and is_whole(values))
     return TIMESTAMP if is_nameless and advances and _tick_evenly(steps) else None
-
-
-def _words(name: str) -> str:
-    """Spell `sampleID`, `sample_id` and `Sample ID.` alike. Signs alone, such as `#`, give no words."""
-    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
 
 
 def _are_mostly_distinct(values: NDArray[np.float64]) -> bool:

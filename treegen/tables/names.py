@@ -21,6 +21,11 @@ def loosely(name: str) -> str:
     return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
+def words_of(name: str) -> str:
+    """Spell `sampleID`, `sample_id` and `Sample ID.` alike. Signs alone, such as `#`, give no words."""
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).lower()
+
+
 def names_a_label(name: str) -> bool:
     return bool(_LABEL_NAME.fullmatch(loosely(name)))
 

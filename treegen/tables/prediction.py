@@ -11,15 +11,16 @@ from treegen.errors import InputError
 from treegen.model import INTEGER_TYPES, Feature, Label, Model
 from treegen.model.dtypes import numeric_type
 from treegen.model.wording import counted
-from treegen.tables.categories import match_categories, numeric_categories
+from treegen.tables.categories import as_names, match_categories, numeric_categories
 from treegen.tables.clocks import read_clock
 from treegen.tables.dialect import Dialect
-from treegen.tables.formats import Paths, read_sheets
+from treegen.tables.formats import Data, read_sheets
+from treegen.tables.groups import number_recordings
 from treegen.tables.labels import class_names, file_labels
 from treegen.tables.matching import expectations, find_columns
-from treegen.tables.names import Reference
+from treegen.tables.names import Reference, locate
 from treegen.tables.numbers import as_integers, is_whole, parse_numbers, with_points
-from treegen.tables.sheet import Column, matches, stack
+from treegen.tables.sheet import Column, Sheet, matches, stack
 from treegen.tables.table import Reading, Table
 
 _LOST_LABELS = (
@@ -30,7 +31,7 @@ _LOST_LABELS = (
 
 
 def read_for(
-    model: Model, paths: Paths, *, label: Reference | None = None, dialect: Dialect | None = None
+    model: Model, data: Data, *, label: Reference | None = None, dialect: Dialect | None = None
 ) -> Table:
     """Read the model's features, with one row for each row of data, and the label if the files have it.
 
@@ -44,7 +45,7 @@ def read_for(
         separator=given.separator or reading.separator,
         missing=(*given.missing, *reading.missing),
     )
-    sheets = read_sheets(paths, dialect, expectations(model, reading))
+    sheets = read_sheets(data, dialect, expectations(model, reading))
     # Where a file holds nothing but the features, a row of bare separators is a sample with none known.
     sheets = [
         sheet.with_empty_lines() if len(sheet.columns) == len(model.features) else sheet for sheet in sheets
@@ -84,10 +85,33 @@ def read_for(
         labels = _labels(column(-1, any(isinstance(label, str) for label in model.classes)), model, dialect)
     elif reading.label_is_file_name and set(class_names(sheets)) <= set(model.classes):
         labels = file_labels(sheets, model.target)
-    return Table(pd.DataFrame(features, copy=False), labels, notes=tuple(notes), reading=dict(model.reading))
+    keys = {
+        name: as_names(key, dialect.missing)
+        for name in (reading.group, *reading.recording)
+        if name and (key := _as_in_training(name, sheets, reading))
+    }
+    return Table(
+        pd.DataFrame(features, copy=False),
+        labels,
+        notes=tuple(notes),
+        reading=dict(model.reading),
+        groups=keys.get(reading.group or ""),
+        recordings=number_recordings(sheets, [keys[name] for name in reading.recording if name in keys]),
+    )
 
 
-def read_like(table: Table, paths: Paths, *, dialect: Dialect | None = None) -> Table:
+def _as_in_training(name: str, sheets: Sequence[Sheet], reading: Reading) -> Column | None:
+    """Find a column that the training files had beside the features, if every file has it."""
+    parts = []
+    for sheet in sheets:
+        is_as_trained = not sheet.has_header and len(sheet.columns) == len(reading.columns)
+        if not (found := locate([name], reading.columns if is_as_trained else sheet.names)):
+            return None
+        parts.append(replace(sheet.columns[found[name]], name=name))
+    return stack(parts)
+
+
+def read_like(table: Table, data: Data, *, dialect: Dialect | None = None) -> Table:
     """Read test files as `table` was read, before any model exists. Rows with no label are left out."""
     features = (
         Feature(str(name), "category", _categories_of(column))
@@ -97,9 +121,9 @@ def read_like(table: Table, paths: Paths, *, dialect: Dialect | None = None) -> 
     )
     outline = Model(tuple(features), trees=(), base=(), reading=table.reading)
     if table.label is None:
-        return read_for(outline, paths, dialect=dialect)
+        return read_for(outline, data, dialect=dialect)
     classes = _categories_of(table.label) if table.label.dtype == "category" else ()
-    test = read_for(replace(outline, classes=classes, target=str(table.label.name)), paths, dialect=dialect)
+    test = read_for(replace(outline, classes=classes, target=str(table.label.name)), data, dialect=dialect)
     if test.label is None or test.label.isna().all():
         raise InputError(
             f"The --test data has no {table.label.name!r} to check answers against. Add that column."
@@ -111,8 +135,7 @@ def read_like(table: Table, paths: Paths, *, dialect: Dialect | None = None) -> 
     labels = test.label[known].reset_index(drop=True)
     if table.label.dtype == np.int64 and is_whole(labels.to_numpy()):
         labels = labels.astype(np.int64)
-    rows = test.features[known].reset_index(drop=True)
-    return replace(test, features=rows, label=labels, notes=(*test.notes, note))
+    return replace(test.rows(known.to_numpy()), label=labels, notes=(*test.notes, note))
 
 
 def _categories_of(column: "pd.Series[Any]") -> tuple[Label, ...]:

@@ -76,6 +76,8 @@ class Sheet:
     ends_mid_line: bool = False
     empty_lines: tuple[int, ...] = ()
     """The rows inside the table that have every field and no value. The columns leave them out."""
+    breaks: tuple[int, ...] = ()
+    """The blank lines and repeated headers, each of which ends a recording."""
     notes: tuple[str, ...] = ()
 
     @property
@@ -84,6 +86,11 @@ class Sheet:
 
     def __len__(self) -> int:
         return len(self.origin.lines)
+
+    def starts(self) -> NDArray[np.bool_]:
+        """Tell which rows begin a recording. Blank lines after most rows are only double spacing."""
+        starts: NDArray[np.bool_] = np.diff(np.searchsorted(self.breaks, self.origin.lines), prepend=-1) != 0
+        return starts if 2 * starts.sum() <= len(self) else np.arange(len(self)) == 0
 
     def with_empty_lines(self) -> "Sheet":
         if not self.empty_lines:

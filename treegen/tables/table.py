@@ -1,6 +1,6 @@
 """What reading gives."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import msgspec
@@ -29,6 +29,21 @@ class Table:
     """The person, machine or session of each row, under its column's name. It is no feature."""
     recordings: NDArray[np.intp] | None = None
     """For each row, the number of its unbroken recording. None where the rows are all of one."""
+    times: NDArray[np.float64] | None = None
+    """Each row's time in seconds, from any origin. None where there is no clock, or its unit is unknown."""
+    units: dict[str, str] = field(default_factory=dict)
+    """The unit of each column for which the file states one."""
+
+    def rows(self, wanted: NDArray[np.bool_]) -> "Table":
+        """Return the table with only these rows."""
+        return replace(
+            self,
+            features=self.features[wanted].reset_index(drop=True),
+            label=None if self.label is None else self.label[wanted].reset_index(drop=True),
+            groups=None if self.groups is None else self.groups[wanted].reset_index(drop=True),
+            recordings=None if self.recordings is None else self.recordings[wanted],
+            times=None if self.times is None else self.times[wanted],
+        )
 
 
 class Reading(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -39,6 +54,8 @@ class Reading(msgspec.Struct, frozen=True, omit_defaults=True):
     clocks: dict[str, tuple[str, Literal["hour", "day"]]] = {}
     """For each feature made from a timestamp, that column and the part that was taken."""
     label_is_file_name: bool = False
+    group: str | None = None
+    recording: tuple[str, ...] = ()
     encoding: str | None = None
     separator: str | None = None
     decimal: str | None = None

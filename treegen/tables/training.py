@@ -13,10 +13,18 @@ from treegen.limits import LIMITS, require_within
 from treegen.model import INTEGER_TYPES
 from treegen.model.wording import counted, listed
 from treegen.tables import clocks
-from treegen.tables.categories import learn_categories, numeric_categories
+from treegen.tables.categories import as_names, learn_categories, numeric_categories
 from treegen.tables.dialect import Dialect
-from treegen.tables.formats import Paths, read_sheets
+from treegen.tables.formats import Data, is_frame, read_sheets
 from treegen.tables.grid import require_size
+from treegen.tables.groups import (
+    GROUP,
+    RECORDING,
+    group_columns,
+    may_group,
+    number_recordings,
+    recording_columns,
+)
 from treegen.tables.header import Expected
 from treegen.tables.labels import choose_label, file_labels, is_cut_off
 from treegen.tables.leakage import TIMESTAMP, leak
@@ -29,32 +37,44 @@ _FLOAT_TYPES = ("float", "float32")
 
 
 def read_table(
-    paths: Paths,
+    data: Data,
     label: Reference | None = None,
     *,
     drop: Iterable[Reference] = (),
     keep: Iterable[Reference] = (),
     categorical: Iterable[Reference] = (),
     types: Mapping[Any, str] | None = None,
+    group: Reference | None = None,
+    recording: Reference | None = None,
     dialect: Dialect | None = None,
     needs_label: bool = True,
 ) -> Table:
-    """Read one or more files for training. Columns are given by name, or by number from 1.
+    """Read files, or a data frame, for training. Columns are given by name, or by number from 1.
 
     The label is the last column or, for several files with no label column, each file's name.
     Without `needs_label`, as for anomaly detection, there is a label only if `label` names one.
     """
     dialect = dialect or Dialect()
     named = [loosely(label)] if isinstance(label, str) else []
-    sheets = _aligned(read_sheets(paths, dialect, Expected(names=frozenset(named))))
+    sheets = _aligned(read_sheets(data, dialect, Expected(names=frozenset(named))))
     names = sheets[0].names
     notes = [note for sheet in sheets for note in sheet.notes]
-    dropped = _resolve_all(drop, names, "--drop")
-    nominal = _resolve_all(categorical, names, "--categorical")
-    dtypes = {resolve(name, names, "--type"): dtype for name, dtype in (types or {}).items()}
-    kept = _resolve_all(keep, names, "--keep") | nominal | dtypes.keys()
+
+    def find(references: Reference | Iterable[Reference] | None, option: str) -> list[str]:
+        several = [references] if isinstance(references, str | int) else references
+        # A frame's columns may be named by numbers, and text means a name before it means a place.
+        return [
+            resolve(str(one) if is_frame(data) else one, names, option)
+            for one in (() if several is None else several)
+        ]
+
+    label = str(label) if is_frame(data) and label is not None else label
+    dropped, nominal = set(find(drop, "--drop")), set(find(categorical, "--categorical"))
+    dtypes = dict(zip(find(types, "--type"), (types or {}).values(), strict=True))
+    kept = {*find(keep, "--keep"), *nominal, *dtypes}
+    groups, takes = find(group, "`group`"), find(recording, "`recording`")
     has_label = needs_label or label is not None
-    target = choose_label(sheets, label, dropped, notes) if has_label else None
+    target = choose_label(sheets, label, {*dropped, *groups, *takes}, notes) if has_label else None
     by_file = has_label and target is None
     _require_agreement(target, dropped, kept, nominal, dtypes)
 
@@ -69,6 +89,24 @@ def read_table(
         labels = _typed(source, dialect, target in nominal, dtypes.get(target), notes, is_label=True)
         labels, labelled = _usable_labels(source, labels, sheets, is_chosen=label is not None, notes=notes)
 
+    if target in (*groups, *takes):
+        raise InputError(f"Column {target!r} is the label, so it cannot be the `group` or `recording` too.")
+    free = [name for name in names if may_group(name) and name not in {*dropped, *kept, target}]
+    keys = pd.DataFrame(
+        {
+            name: as_names(column(names.index(name)).rows(labelled), dialect.missing)
+            for name in (*groups, *takes, *free)
+        }
+    )
+    if (found := group_columns(keys[free])) and not groups:
+        notes.append(
+            f"Column {found[0]!r} is the group: scores are for one that the model has not seen. "
+            "`keep` makes it a feature."
+        )
+    groups += found
+    takes = takes or recording_columns(keys[free])
+    roles = dict.fromkeys(takes, RECORDING) | dict.fromkeys(groups, GROUP)
+
     features: dict[str, pd.Series[Any]] = {}
     left_out, clock_columns, has_timestamp = {}, {}, False
     is_alone = len(set(names) - dropped - {target}) == 1
@@ -77,6 +115,8 @@ def read_table(
             left_out[name] = "dropped with --drop"
             with suppress(InputError):  # a column is often dropped because it cannot be read
                 has_timestamp |= leak(name, _typed(column(index), dialect, False, None, [])) == TIMESTAMP
+        elif name in roles and name not in kept:
+            left_out[name] = roles[name]
         elif name != target:
             source, remarks = column(index).rows(labelled), list[str]()
             values = _typed(source, dialect, name in nominal, dtypes.get(name), remarks)
@@ -101,13 +141,24 @@ def read_table(
         columns=tuple(names),
         clocks=clock_columns,
         label_is_file_name=by_file,
+        group=groups[0] if groups else None,
+        recording=tuple(takes),
         encoding=dialect.encoding,
         separator=dialect.separator,
         decimal=dialect.decimal or sheets[0].decimal,
         missing=tuple(dialect.missing),
     )
     frame = pd.DataFrame(features, copy=False)
-    return Table(frame, labels, left_out, has_timestamp or by_file, tuple(notes), reading.to_strings())
+    return Table(
+        frame,
+        labels,
+        left_out,
+        has_timestamp or by_file or bool(takes),
+        tuple(notes),
+        reading.to_strings(),
+        groups=keys[groups[0]] if groups else None,
+        recordings=number_recordings(sheets, [keys[name] for name in takes], labelled),
+    )
 
 
 def _aligned(sheets: Sequence[Sheet]) -> list[Sheet]:
@@ -130,11 +181,6 @@ def _aligned(sheets: Sequence[Sheet]) -> list[Sheet]:
         columns = tuple(replace(sheet.columns[places[name]], name=name) for name in names)
         aligned.append(replace(sheet, columns=columns))
     return aligned
-
-
-def _resolve_all(references: Iterable[Reference], names: Sequence[str], option: str) -> set[str]:
-    several = [references] if isinstance(references, str | int) else references
-    return {resolve(reference, names, option) for reference in several}
 
 
 def _require_agreement(

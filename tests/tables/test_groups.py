@@ -1,0 +1,96 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from pandas.testing import assert_frame_equal
+
+from treegen import InputError
+from treegen.tables import group_columns, read_like, read_table
+
+FRAME = pd.DataFrame(
+    {
+        "session": np.repeat([1, 2, 1, 2], 4),
+        "Subject ID": np.repeat(["ann", "bob"], 8),
+        "take": np.repeat([1, 2, 1, 2], 4),
+        "x": np.arange(16) % 5 / 4,
+        "on": np.arange(16) % 3 == 0,
+        "y": list("ab" * 8),
+    }
+)
+TEXT = FRAME.to_csv(index=False)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["subject", "USER", "userId", "Participant No.", "machine_id", "deviceid", "unit_number", "id_user"],
+)
+@pytest.mark.parametrize("values", [[3, 7, 9], ["a", "b", "c"]])
+def test_a_person_or_machine_is_a_group(name, values):
+    assert group_columns(pd.DataFrame({"x": 0.5, name: values * 4})) == [name]
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("user_age", [20, 30] * 4),
+        ("machine_temp", [20, 30] * 4),
+        ("persons", [2, 4] * 4),
+        ("person", [0, 1] * 4),
+        ("motor", ["slow", "fast"] * 4),
+        ("user", [0.5, 12.5] * 4),
+        ("user_id", range(8)),
+    ],
+)
+def test_a_reading_is_no_group(name, values):
+    assert group_columns(pd.DataFrame({name: values})) == []
+
+
+def test_the_widest_group_is_held_out_and_none_is_a_feature(write):
+    table = read_table(write(TEXT))
+    assert list(table.features) == ["x", "on"]
+    assert list(table.left_out) == ["session", "Subject ID", "take"]
+    assert (table.groups.name, table.groups.tolist()) == ("Subject ID", ["ann"] * 8 + ["bob"] * 8)
+    assert table.recordings.tolist() == np.repeat(range(4), 4).tolist()
+    assert "'Subject ID' is the group" in table.notes[0]
+
+
+def test_the_user_chooses_the_group_or_keeps_the_column(write):
+    assert read_table(write(TEXT), group="on").groups.name == "on"
+    assert read_table(write(TEXT), recording=2).recordings.tolist() == [0] * 8 + [1] * 8
+    kept = read_table(write(TEXT), keep=["subject id", "session"])
+    assert (kept.groups, list(kept.features)) == (None, ["session", "Subject ID", "x", "on"])
+    with pytest.raises(InputError, match="is the label"):
+        read_table(write(TEXT), "y", group="y")
+
+
+@pytest.mark.parametrize("gap", ["\n", "\n\n", "x,y\n"])
+def test_a_blank_line_or_a_header_ends_a_recording(write, gap):
+    burst = "0.5,a\n1.5,b\n2.5,a\n"
+    paths = [write(f"x,y\n{burst}{gap}{burst}\n", "may.csv"), write(f"x,y\n\n{burst}", "june.csv")]
+    assert read_table(paths, "y").recordings.tolist() == [0, 0, 0, 1, 1, 1, 2, 2, 2]
+
+
+def test_double_spacing_makes_no_recordings(write):
+    assert read_table(write("x,y\n\n" + "0.5,a\n\n1.5,b\n\n" * 4)).recordings is None
+
+
+def test_a_test_file_has_its_groups_and_recordings_too(write):
+    test = read_like(read_table(write(TEXT)), write(TEXT.replace(",a\n", ",?\n", 1), "test.csv"))
+    assert test.groups.tolist() == ["ann"] * 7 + ["bob"] * 8
+    assert test.recordings.tolist() == np.repeat(range(4), 4).tolist()[1:]
+
+
+def test_a_frame_is_read_as_its_file_would_be(write):
+    saved, table = read_table(write(TEXT)), read_table(FRAME)
+    assert_frame_equal(table.features, saved.features)
+    assert_frame_equal(read_like(saved, FRAME).features, saved.features)
+    assert (table.left_out, table.label.tolist()) == (saved.left_out, saved.label.tolist())
+    polars = read_table(pl.from_pandas(FRAME).with_columns(pl.col("y").cast(pl.Categorical)))
+    assert (polars.left_out, polars.label.tolist()) == (saved.left_out, saved.label.tolist())
+
+
+def test_a_frame_may_have_numbered_columns_mixed_cells_and_a_clock_for_its_index():
+    frame = pd.DataFrame([["a", 1.5], ["b", "?"], ["a", 2]], index=pd.date_range("2025-03-01", periods=3))
+    table = read_table(frame, 0)
+    np.testing.assert_array_equal(table.features["1"], [1.5, np.nan, 2])
+    assert table.ordered
