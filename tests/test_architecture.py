@@ -7,7 +7,7 @@ import treegen
 
 PACKAGE = Path(treegen.__file__).parent
 STAGES = [
-    *("model", "tables", "train", "importers", "passes", "layouts", "emit", "chips"),
+    *("model", "tables", "train", "importers", "passes", "loops", "layouts", "emit", "chips"),
     *("verification", "explain", "deploy", "budget", "report", "cli"),
 ]
 
