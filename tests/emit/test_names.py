@@ -12,8 +12,7 @@ from tests.support.toolchain import compiled, includes, output_of, section_sizes
 from tests.support.tools import oldest_rustc
 from tests.support.trials import Trial, faults
 from treegen import InputError, chips
-from treegen.emit import generate, require_name
-from treegen.emit.names import choose_names
+from treegen.emit import backend, generate, require_name
 from treegen.layouts import Options
 from treegen.model import Feature, Leaf, Model, Switch, Threshold, Tree, validate
 from treegen.targets import LANGUAGES
@@ -197,14 +196,14 @@ def test_the_original_text_is_kept_and_nothing_hidden_is(language):
 )
 def test_identifiers_are_recognisable(label, field, in_c, in_cpp, in_rust):
     model = Model((Feature(label),), (), (0.0,), (label, "other"))
-    names = [choose_names(model, "m", language) for language in LANGUAGES]
+    names = [backend(language).choose_names(model, "m") for language in LANGUAGES]
     assert [own.fields[0] for own in names] == [field] * 3
     assert [own.classes[0] for own in names] == [in_c, in_cpp, in_rust]
 
 
 def test_a_name_that_is_already_an_identifier_wins_over_those_made_like_it():
     model = Model(tuple(map(Feature, ("a b", "a-b", "a_b"))), (), (0.0,))
-    assert choose_names(model, "m", "c").fields == ["a_b_2", "a_b_3", "a_b"]
+    assert backend("c").choose_names(model, "m").fields == ["a_b_2", "a_b_3", "a_b"]
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
@@ -214,7 +213,7 @@ def test_any_labels_give_distinct_identifiers_that_no_language_reserves(labels):
         tuple(Feature(label, "category", tuple(labels)) for label in labels), (), (0.0,), tuple(labels)
     )
     for language in LANGUAGES:
-        names = choose_names(model, "m", language)
+        names = backend(language).choose_names(model, "m")
         scopes = [names.classes, *names.categories]
         scopes = [[own for scope in scopes for own in scope]] if language == "c" else scopes
         for scope in (names.fields, names.category_types, *scopes):
