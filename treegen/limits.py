@@ -7,6 +7,7 @@ LIMITS = {
     "columns": 20_000,
     "categories": 10_000,
     "classes": 5_000,
+    "samples": 32_000,  # in a window, so that their sum fits 32 bits
     "nodes": 5_000_000,
     "bytes in a model file": 512_000_000,
 }

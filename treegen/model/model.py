@@ -15,6 +15,7 @@ from treegen.errors import InputError
 from treegen.model.budget import Budget
 from treegen.model.feature import Feature, Label
 from treegen.model.rows import Rows, encode
+from treegen.model.stream import Stream
 from treegen.model.tree import Tree
 from treegen.model.walker import Walker
 from treegen.targets import ChipName, Goal, Inputs, LayoutName, Options
@@ -52,6 +53,8 @@ class Model:
     """What each class's rows counted for in training. Where given, probabilities are reweighted by these."""
     budget: Budget | None = None
     """The limits that it was fitted to, and the code that keeps to them."""
+    stream: Stream | None = None
+    """Where the features are measured on windows of raw samples, how."""
 
     @property
     def is_classifier(self) -> bool:
@@ -86,10 +89,11 @@ class Model:
         """A 32-bit checksum, which saving and loading keep."""
         model = msgpack.decode(msgpack.encode(replace(self, reading={})), type=Model)  # 1 and 1.0 become one
         names = (each.name for each in fields(model) if each.name not in _NOT_IN_THE_ID)
-        return zlib.crc32(msgpack.encode({name: getattr(model, name) for name in names}))
+        parts = {name: getattr(model, name) for name in names}
+        return zlib.crc32(msgpack.encode({name: part for name, part in parts.items() if part is not None}))
 
     def predict(self, data: Any) -> NDArray[Any]:
-        """Return each row's label or value."""
+        """Return each row's label or value. A stream model takes a recording, and answers for each window."""
         scores = self.scores(self.encode(data))
         if self.is_classifier:
             mixed = len({type(label) for label in self.classes}) > 1
@@ -123,7 +127,7 @@ class Model:
         return replace(own, chip=chip or own.chip, inputs=inputs or own.inputs)
 
     def encode(self, data: Any) -> Rows:
-        return encode(data, self.features, self.named)
+        return self.stream.encode(data) if self.stream else encode(data, self.features, self.named)
 
     def leaves(self, rows: Rows) -> NDArray[np.intp]:
         """Return, for each row and tree, the position of the leaf reached."""

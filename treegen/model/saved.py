@@ -19,7 +19,7 @@ from treegen.model.tree import Node, Threshold, Tree
 from treegen.model.validation import validate
 
 FORMAT_VERSION = 2
-_ADDED_IN = {"class_weights": 2, "budget": 2}
+_ADDED_IN = {"class_weights": 2, "budget": 2, "stream": 2}
 """The format that brought each later field. In an older file it takes its default."""
 _INFINITY = 1e39  # JSON has none, but this rounds to it in float32
 _Fields = dict[str, msgspec.Raw]
@@ -58,7 +58,7 @@ def load(path: str | PathLike[str]) -> Model:
         node_count = sum(text.count(f'["{kind}",') for kind in ("leaf", "threshold", "switch"))
         require_within("nodes", node_count, str(path), "Train fewer or smaller trees.")
         model = _with_limits(msgspec.json.decode(text, type=_Document).model, nearest)
-        _require_every_field(text, version)
+        _require_every_field(text, version, model)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
@@ -69,7 +69,7 @@ def load(path: str | PathLike[str]) -> Model:
         raise InputError(f"Cannot use {path}. {error} Save it again from its source.") from error
 
 
-def _require_every_field(text: str, version: int) -> None:
+def _require_every_field(text: str, version: int, loaded: Model) -> None:
     """A field that was lost or misspelt would otherwise take its default without a sound."""
     model = msgspec.json.decode(msgspec.json.decode(text, type=_Fields)["model"], type=_Fields)
     found: list[tuple[Any, _Fields]] = [(Model, model)]
@@ -79,6 +79,10 @@ def _require_every_field(text: str, version: int) -> None:
         expected = {field.name for field in fields(kind) if _ADDED_IN.get(field.name, 1) <= version}
         if odd := own.keys() ^ expected:
             raise msgspec.ValidationError(f"fields are missing or unknown ({', '.join(sorted(odd))})")
+    if loaded.stream and msgspec.json.decode(model["stream"]) != msgspec.json.decode(
+        msgspec.json.encode(loaded.stream)
+    ):
+        raise msgspec.ValidationError("fields of its stream are missing or unknown")
 
 
 def _as_written(limit: float) -> float:

@@ -18,7 +18,7 @@ State = TypeVar("State")
 class Leaf(Struct, frozen=True, array_like=True, gc=False, tag="leaf"):
     values: tuple[float, ...]
     weight: float = 0.0
-    """How many training rows ended here. It guides tuning and reports, and never changes an answer."""
+    """The training rows that ended here, or their share. It guides tuning and reports, never an answer."""
 
     @property
     def arity(self) -> int:
@@ -100,6 +100,11 @@ class Tree:
             for child in self.children[position]:
                 weights[position] += weights[child]
         return weights
+
+    @property
+    def counts_rows(self) -> bool:
+        """Whether the weights are rows. A library that keeps no counts gives shares, which sum to 1."""
+        return self.weights[0] > 1.5
 
     @cached_property
     def depths(self) -> Sequence[int]:

@@ -1,14 +1,16 @@
 """The invariants that every later stage relies on."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain
 
 from treegen.errors import InputError
 from treegen.limits import require_within
-from treegen.model.feature import Feature, Label
+from treegen.model.feature import INTEGER_TYPES, Feature, Label
 from treegen.model.floats import nearest
+from treegen.model.measures import FRAMES, LARGEST_CODE, LOGARITHMIC, Measure
 from treegen.model.model import Model
+from treegen.model.stream import HIGHEST_LEVEL, LOWEST_LEVEL, MOST_GAIN, MOST_OFFSET, Channel, Stream
 from treegen.model.tree import Leaf, Node, Switch, Tree
 
 _LARGEST_VALUE = 3.4e38  # answers are float32
@@ -49,6 +51,8 @@ def _model_faults(model: Model) -> Iterator[str]:
         yield "two features have the same name"
     for feature in model.features:
         yield from (f"feature {feature.name!r} {fault}" for fault in _feature_faults(feature))
+    if model.stream:
+        yield from (f"its stream {fault}" for fault in _stream_faults(model.stream, model.features))
     for number, tree in enumerate(model.trees):
         yield from (f"tree {number} {fault}" for fault in _tree_faults(tree, model))
 
@@ -99,6 +103,80 @@ def _node_fault(node: Node, model: Model, width: int) -> str | None:
         return None if sound else f"routes that do not match the categories of {feature.name!r}"
     sound = nearest(node.limit) == node.limit or (feature.type != "float32" and node.limit % 1 == 0)
     return None if sound else "a limit that is not a float32 value"
+
+
+def _stream_faults(stream: Stream, features: Sequence[Feature]) -> Iterator[str]:
+    """These bounds are what keeps the chip's arithmetic from overflowing."""
+    require_within("samples", stream.window, "The window", "Use a shorter one, or a lower rate.")
+    channels, measures, scores = stream.channels, stream.measures, stream.discriminants
+    if not (
+        1 <= stream.hop <= stream.window and 1 <= stream.patience <= 255 and 0 < (stream.rate or 1) < 1e30
+    ):
+        yield "needs a hop from 1 to its window, a patience from 1 to 255, and a rate above 0"
+    if len({channel.name for channel in channels}) < len(channels) or not all(map(_is_sound, channels)):
+        yield "has a channel whose name is taken, or whose type, gain or offset is out of range"
+    if not stream.named and len({channel.type for channel in channels}) > 1:
+        yield "has unnamed channels of different types"
+    if not measures or not all(_can_be_measured(measure, stream) for measure in measures):
+        yield "has no measure, or one that its channels and window do not allow"
+    rows = scores.weights if scores else ()
+    if len(features) != len(measures) + len(rows) or any(
+        own != Feature(own.name, "uint8") for own in features
+    ):
+        yield "needs one uint8 feature for each measure and each linear score"
+    if scores and not (
+        {len(row) for row in rows} == {len(measures)}
+        and len(scores.biases) == len(rows)
+        and 0 <= scores.shift <= 14
+        and _are_ordinary((scores.origin, scores.step))
+        and all(-128 <= weight <= 127 for row in rows for weight in row)
+        and scores.reach >> scores.shift < HIGHEST_LEVEL
+    ):
+        yield "has linear scores of the wrong shape, or out of range"
+    if (trigger := stream.trigger) and not (
+        len(trigger.weights) == len(channels)
+        and len(trigger.rest) in (0, len(channels))
+        and min(trigger.weights) >= 0 < sum(trigger.weights) < 2**16
+        and 0 < trigger.threshold < 2**32
+        and all(LOWEST_LEVEL <= level <= HIGHEST_LEVEL for level in trigger.rest)
+    ):
+        yield "has a trigger of the wrong shape, or out of range"
+    for ranges in stream.familiar:
+        if len(ranges) != len(measures) or not all(0 <= low <= high <= LARGEST_CODE for low, high in ranges):
+            yield "needs a familiar range of codes for each measure"
+
+
+def _is_sound(channel: Channel) -> bool:
+    if channel.type not in INTEGER_TYPES:
+        return (
+            channel.type == "float32"
+            and abs(channel.gain) <= MOST_GAIN
+            and abs(channel.offset) <= MOST_OFFSET
+        )
+    low, high = INTEGER_TYPES[channel.type]
+    bits = (high - low).bit_length()
+    return -bits < channel.gain <= 0 and low >> -channel.gain <= channel.offset <= high >> -channel.gain
+
+
+def _can_be_measured(measure: Measure, stream: Stream) -> bool:
+    channels = range(len(stream.channels))
+    if not (0 <= measure.octave < 16 and measure.frame in (FRAMES if measure.kind == "band" else (0,))):
+        return False
+    places = {
+        "amplitude": range(LOWEST_LEVEL, HIGHEST_LEVEL + 1),
+        "band": range(1, measure.frame // 2 + 1),
+        "value": range(sum(map(measure.terms, stream.parts))),
+        "agreement": channels,
+        "lead": channels,
+    }
+    return (
+        measure.channel in channels
+        and measure.at in places.get(measure.kind, (0,))
+        and measure.terms(stream.part) > 0
+        and 0 <= measure.term_shift < 16
+        and 0 <= measure.shift < 31
+        and abs(measure.low) <= (0 if measure.kind in LOGARITHMIC else 2**30)
+    )
 
 
 def _can_be_saved(label: Label | None) -> bool:
