@@ -61,7 +61,7 @@ class Measure:
         if self.kind in LOGARITHMIC:  # 16 steps to the octave, as in a float with four bits of fraction
             exponents = np.maximum(np.frexp(scaled)[1] - 5, 0)
             scaled = 16 * exponents + (scaled >> exponents)
-        return np.minimum(scaled, LARGEST_CODE).astype(np.uint8)
+        return np.asarray(np.minimum(scaled, LARGEST_CODE), dtype=np.uint8)
 
     def least_total(self, code: int) -> int:
         """Return the smallest total that has this code."""

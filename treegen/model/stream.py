@@ -40,7 +40,7 @@ class Channel:
         """A float is cut towards zero, and an integer is shifted. NaN has the level 0."""
         scaled = np.ldexp(readings, self.gain)
         whole = np.trunc(scaled) if self.type == "float32" else np.floor(scaled)
-        return np.nan_to_num(np.clip(whole - self.offset, LOWEST_LEVEL, HIGHEST_LEVEL)).astype(np.int16)
+        return np.asarray(np.nan_to_num(np.clip(whole - self.offset, LOWEST_LEVEL, HIGHEST_LEVEL)), np.int16)
 
 
 @dataclass(frozen=True)

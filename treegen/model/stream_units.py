@@ -63,7 +63,7 @@ def edges(stream: Stream, feature: int) -> NDArray[np.float64]:
         return stream.discriminants.origin + stream.discriminants.step * codes.astype(np.float64)
     measure = stream.measures[feature]
     channel, terms = stream.channels[measure.channel], max(1, sum(map(measure.terms, stream.parts)))
-    totals = np.array([measure.least_total(code) for code in codes.tolist()]) - 0.5
+    totals: NDArray[np.float64] = np.array([measure.least_total(code) for code in codes.tolist()]) - 0.5
     if measure.kind in _TIMES:
         return totals * 2.0**measure.octave / (stream.rate or 1)
     if measure.kind in _SHARES:
@@ -73,7 +73,7 @@ def edges(stream: Stream, feature: int) -> NDArray[np.float64]:
     if measure.kind == "band":  # as the height of a sine at that frequency, over all its phases
         totals /= BAND_GAIN * measure.frame * 2 / math.pi
     is_level = measure.kind in ("mean", "minimum", "maximum", "value")
-    return np.ldexp(totals + channel.offset * is_level, -channel.gain)
+    return (totals + channel.offset * is_level) / 2.0**channel.gain
 
 
 def in_units(model: Model, rows: Rows | None = None) -> tuple[Model, Rows | None]:
