@@ -7,7 +7,7 @@ import treegen
 
 PACKAGE = Path(treegen.__file__).parent
 STAGES = [
-    *("model", "tables", "train", "importers", "passes", "loops", "layouts", "emit", "chips"),
+    *("model", "tables", "importers", "train", "passes", "loops", "layouts", "emit", "chips"),
     *("verification", "explain", "deploy", "budget", "report", "cli"),
 ]
 

@@ -174,7 +174,7 @@ def test_sizes_are_read_as_people_write_them(given, count):
         ({"chip": "z80"}, "no chip 'z80'"),
         ({"metric": "f1"}, "no metric 'f1'"),
         ({"metric": "rmse", "task": "classification"}, "does not apply to classification"),
-        ({"jobs": 0}, "number of jobs"),
+        ({"jobs": 0}, "`jobs` is 0"),
         ({"y": [0, 1]}, "one label a row"),
         ({"y": [None, *range(299)]}, "Row 1 has no label"),
         ({"y": [1] * 300}, "only one class"),
@@ -189,5 +189,5 @@ def test_bad_input_is_refused(changes, message):
 
 
 def test_a_setting_that_the_search_decides_is_refused():
-    with pytest.raises(InputError, match="max_depth does not apply"):
+    with pytest.raises(InputError, match="`max_depth` does not apply"):
         fit(*oblique(20), Budget(1024), Settings(max_depth=3))

@@ -3,15 +3,15 @@
 import numpy as np
 import pytest
 
-from treegen.budget.grid import Categories, Grid, Numbers
+from treegen.budget.binning import CategoryBins, Grid, NumberBins
 from treegen.budget.moves import Binned, answers, prune, reached, recut, regrow, relabel
 
 PRICE = 1.5
 GRID = Grid(
     [
-        Numbers(0, np.arange(6.0), False),
-        Numbers(1, np.arange(4.0), True),
-        Categories(2, np.array([1, 0, 2, 1])),
+        NumberBins(0, np.arange(6.0), False),
+        NumberBins(1, np.arange(4.0), True),
+        CategoryBins(2, np.array([1, 0, 2, 1])),
     ]
 )
 

@@ -179,7 +179,7 @@ def test_balanced_classes_raise_the_recall_of_a_rare_one():
 def test_a_row_number_is_left_out_with_a_warning_unless_kept():
     x, y = machines(60)
     numbered = x.assign(id=range(60))
-    with pytest.warns(UserWarning, match="'id'.*keep="):
+    with pytest.warns(UserWarning, match="'id'.*`keep`"):
         tree = ID3Classifier().fit(numbered, y)
     assert list(tree.left_out_) == ["id"]
     assert tree.feature_importances_[-1] == 0

@@ -13,7 +13,7 @@ from hypothesis import given, settings, strategies
 from treegen import ID3Classifier
 from treegen.explain import gains, rules, tree_text
 from treegen.model import Leaf, Switch, validate
-from treegen.train import few_values
+from treegen.train.id3 import few_values
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

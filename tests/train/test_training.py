@@ -67,14 +67,6 @@ def test_accuracy_is_never_that_of_the_training_rows():
     assert training.evaluation.accuracy < 0.6
 
 
-def test_a_log_is_held_out_in_blocks_since_shuffling_flatters_it():
-    rng = np.random.default_rng(0)
-    features = pd.DataFrame(np.repeat(rng.normal(size=(120, 2)), 10, axis=0), columns=["a", "b"])
-    log = Table(features, pd.Series(np.repeat(rng.integers(0, 2, 120), 10)), ordered=True)
-    assert train(log).evaluation.accuracy < 0.7
-    assert train(log, Settings(hold_out="shuffle")).evaluation.accuracy > 0.9
-
-
 def test_a_tiny_table_is_cross_validated():
     told = []
     evaluation = train(pumps(40), progress=told.append).evaluation
@@ -163,8 +155,8 @@ def test_scores_agree_with_scikit_learns():
         ({}, {"task": "regression"}, "needs finite numbers"),
         ({"features": pd.DataFrame({"a": [np.inf] * 40})}, {"model": "forest"}, "'a' holds an infinite"),
         ({}, {"model": "forrest"}, "one of tree, forest"),
-        ({}, {"max_depth": 0}, "max_depth is 0"),
-        ({}, {"trees": 5}, "trees does not apply to the tree model"),
+        ({}, {"max_depth": 0}, "`max_depth` is 0"),
+        ({}, {"trees": 5}, "`trees` does not apply to the tree model"),
     ],
 )
 def test_what_cannot_be_trained_is_refused_clearly(change, options, message):

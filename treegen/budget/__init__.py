@@ -1,10 +1,10 @@
 """The most accurate model that fits a given amount of flash, RAM and time."""
 
+from treegen.budget.code_choice import budget_that_fits, options_that_fit, over_budget
 from treegen.budget.fitting import Fit, fit_budget, fit_table
 from treegen.budget.problem import METRICS, Metric
-from treegen.budget.room import Size
 from treegen.budget.search import Point
-from treegen.budget.trained import options_that_fit
+from treegen.budget.sizing import Size
 from treegen.model import Budget
 
 __all__ = [
@@ -14,7 +14,9 @@ __all__ = [
     "Metric",
     "Point",
     "Size",
+    "budget_that_fits",
     "fit_budget",
     "fit_table",
     "options_that_fit",
+    "over_budget",
 ]

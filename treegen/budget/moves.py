@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csc_array
 
-from treegen.budget.grid import Grid
-from treegen.train.samples import Floats, Indexes
+from treegen.budget.binning import Grid
+from treegen.train.runs import Floats, Indexes
 
 Nodes: TypeAlias = list[int]
 Answers: TypeAlias = NDArray[np.uint8]

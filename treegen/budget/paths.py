@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from treegen.budget.draft import Draft
-from treegen.budget.ensemble import Ensemble
+from treegen.budget.optimizer import Optimizer
 from treegen.budget.problem import Problem
 from treegen.budget.recipes import Recipe, Survey, start
-from treegen.budget.room import Meter, Size
+from treegen.budget.sizing import Meter, Size
+from treegen.budget.snapshot import Snapshot
 from treegen.model import Budget, Model
 
 _MOST_SPLITS = 4000
@@ -22,7 +22,7 @@ _SHRINK = 0.7  # of the price of a split, from one sweep to the next
 
 @dataclass(frozen=True)
 class Candidate:
-    draft: Draft
+    snapshot: Snapshot
     price: float
     """What a split had to earn."""
     size: Size
@@ -32,10 +32,12 @@ class Candidate:
     """What the choice goes by."""
 
     @classmethod
-    def judged(cls, draft: Draft, price: float, model: Model, size: Size, validation: Problem) -> "Candidate":
+    def judged(
+        cls, snapshot: Snapshot, price: float, model: Model, size: Size, validation: Problem
+    ) -> "Candidate":
         """Counting the mistakes in a few rows is mostly luck, so there the probabilities count too."""
         error, doubt = validation.mean_errors(model)
-        return cls(draft, price, size, error, error + doubt * min(1, _FEW_ROWS / len(validation)))
+        return cls(snapshot, price, size, error, error + doubt * min(1, _FEW_ROWS / len(validation)))
 
 
 def follow(
@@ -44,53 +46,55 @@ def follow(
     """Return the recipe's models that fit the budget."""
     meter, path = Meter(budget, fit.rows), []
     steps = _boosted if recipe.kind == "boosted trees" else _pruned
-    for ensemble, price, model, size in steps(recipe, fit, found, meter, seed):
+    for optimizer, price, model, size in steps(recipe, fit, found, meter, seed):
         if size.load(budget) > 1:
             break
-        path.append(Candidate.judged(ensemble.draft, price, model, size, validation))
+        path.append(Candidate.judged(optimizer.snapshot, price, model, size, validation))
         best = min(path, key=lambda candidate: candidate.demerit)
-        if ensemble.draft.is_boosted and ensemble.splits > 4 * best.draft.splits + 20 * len(model.base):
+        if optimizer.snapshot.is_boosted and optimizer.splits > 4 * best.snapshot.splits + 20 * len(
+            model.base
+        ):
             break
     return path
 
 
-def squeeze(ensemble: Ensemble, meter: Meter, exactly: bool = False) -> tuple[Model, Size, float | None]:
+def squeeze(optimizer: Optimizer, meter: Meter, exactly: bool = False) -> tuple[Model, Size, float | None]:
     """Shed splits until the model fits, if it can. Also return what the last was worth, if any went."""
     worth = None
     while True:
-        size = meter.estimate(model := ensemble.model())
+        size = meter.estimate(model := optimizer.model())
         if exactly and size.load(meter.budget) <= 1:
             size = meter.measure(model)
-        if (load := size.load(meter.budget)) <= 1 or ensemble.splits <= 1:
+        if (load := size.load(meter.budget)) <= 1 or optimizer.splits <= 1:
             return model, size, worth
         # Some bytes do not go with the splits, so this nears the limit from above.
-        worth = ensemble.shed(max(1, math.floor(ensemble.splits / min(1.003 * load, 3))))
+        worth = optimizer.shed(max(1, math.floor(optimizer.splits / min(1.003 * load, 3))))
 
 
 def _boosted(
     recipe: Recipe, fit: Problem, found: Survey, meter: Meter, seed: int
-) -> Iterator[tuple[Ensemble, float, Model, Size]]:
+) -> Iterator[tuple[Optimizer, float, Model, Size]]:
     """Lower the price of a split until the budget is full, and then trade weak splits for better ones."""
-    draft = start(recipe, fit, found, 0, seed)
-    ensemble, price = Ensemble(draft, fit, seed), len(fit) / 30 / math.sqrt(len(draft.base))
+    snapshot = start(recipe, fit, found, 0, seed)
+    optimizer, price = Optimizer(snapshot, fit, seed), len(fit) / 30 / math.sqrt(len(snapshot.base))
     most, full_sweeps, last = _most_splits(fit), 0, 0
     for sweeps_left in reversed(range(_MOST_SWEEPS)):
-        ensemble.sweep(price, 1.1 * most)
-        grown = ensemble.splits
+        optimizer.sweep(price, 1.1 * most)
+        grown = optimizer.splits
         is_last = not sweeps_left or price < (0.02 if fit.class_count else 1e-9 * len(fit))
         # Sizing a model takes longer than a sweep of a small table, so one much like the last is passed over.
         if grown > min(1.3 * last, most) or is_last:
-            ensemble.shed(most)
-            model, size, _ = squeeze(ensemble, meter)
-            yield ensemble, price, model, size
-            last, full_sweeps = ensemble.splits, full_sweeps + (ensemble.splits < grown)
+            optimizer.shed(most)
+            model, size, _ = squeeze(optimizer, meter)
+            yield optimizer, price, model, size
+            last, full_sweeps = optimizer.splits, full_sweeps + (optimizer.splits < grown)
             most = min(_most_splits(fit), math.ceil(last / max(size.load(meter.budget), 0.01)))
-            most = most if ensemble.splits < grown else min(_most_splits(fit), max(2 * most, 10))
+            most = most if optimizer.splits < grown else min(_most_splits(fit), max(2 * most, 10))
         if is_last or full_sweeps == _SWEEPS_WHEN_FULL:
             return
-        if ensemble.splits == grown:
+        if optimizer.splits == grown:
             price *= math.sqrt(_SHRINK) if full_sweeps else _SHRINK if grown else _SHRINK**3
-        elif ensemble.splits < 0.85 * grown:
+        elif optimizer.splits < 0.85 * grown:
             price /= math.sqrt(_SHRINK)
 
 
@@ -100,34 +104,34 @@ def _most_splits(fit: Problem) -> int:
 
 def _pruned(
     recipe: Recipe, fit: Problem, found: Survey, meter: Meter, seed: int
-) -> Iterator[tuple[Ensemble, float, Model, Size]]:
+) -> Iterator[tuple[Optimizer, float, Model, Size]]:
     """Grow too much, prune to the budget, and go on pruning, since a smaller model may do better."""
     budget = meter.budget
     splits = min(_most_splits(fit), round(1.5 * budget.flash / _BYTES_A_SPLIT[budget.options.optimize]))
-    ensemble = Ensemble(start(recipe, fit, found, splits, seed), fit, seed)
+    optimizer = Optimizer(start(recipe, fit, found, splits, seed), fit, seed)
     while budget.cycles and recipe.deepest > 1:
         # Time goes with depth, which shedding the weakest splits would be slow to lower.
-        if (load := meter.measure(model := ensemble.model()).loads(budget)["cycles"]) <= 1:
+        if (load := meter.measure(model := optimizer.model()).loads(budget)["cycles"]) <= 1:
             break
         depth = max(max(tree.depths) for tree in model.trees)
         recipe = replace(recipe, deepest=max(1, min(depth - 1, math.ceil(depth / load))))
-        ensemble = Ensemble(start(recipe, fit, found, splits, seed), fit, seed)
+        optimizer = Optimizer(start(recipe, fit, found, splits, seed), fit, seed)
 
     least_price = 0.2 if fit.class_count else 1e-7 * len(fit)
-    price, most = max(least_price, 0.6 * (squeeze(ensemble, meter)[2] or 0)), ensemble.splits
+    price, most = max(least_price, 0.6 * (squeeze(optimizer, meter)[2] or 0)), optimizer.splits
     for _ in range(_SWEEPS_TO_SETTLE):
-        ensemble.sweep(price)
-        if ensemble.splits > 1.5 * most:
+        optimizer.sweep(price)
+        if optimizer.splits > 1.5 * most:
             price /= _SHRINK
-        elif ensemble.splits <= most:
+        elif optimizer.splits <= most:
             price = max(least_price, _SHRINK * price)
-        ensemble.shed(round(1.1 * most))
+        optimizer.shed(round(1.1 * most))
     while True:
-        model, size, _ = squeeze(ensemble, meter)
-        yield ensemble, price, model, size
-        if ensemble.splits <= recipe.trees:
+        model, size, _ = squeeze(optimizer, meter)
+        yield optimizer, price, model, size
+        if optimizer.splits <= recipe.trees:
             return
-        most = math.floor(0.6 * ensemble.splits)
-        price = max(price, 0.6 * ensemble.shed(most))
-        ensemble.sweep(price)
-        ensemble.shed(most)
+        most = math.floor(0.6 * optimizer.splits)
+        price = max(price, 0.6 * optimizer.shed(most))
+        optimizer.sweep(price)
+        optimizer.shed(most)

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from treegen.errors import InputError
 from treegen.model import Model, Rows
 from treegen.targets import require_choice
-from treegen.train import Task
-from treegen.train.samples import Floats, Indexes
+from treegen.train import RowStructure, Task
+from treegen.train.runs import Floats, Indexes
 
 Metric: TypeAlias = Literal["auto", "accuracy", "balanced_accuracy", "rmse", "mae"]
 METRICS: tuple[Metric, ...] = get_args(Metric)
@@ -32,6 +32,8 @@ class Problem:
     """Values, or places among the classes."""
     repeats: Floats
     """How many of the user's rows each row stands for."""
+    structure: RowStructure | None = None
+    """How the rows may be parted, which a search needs to know."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -58,8 +60,20 @@ class Problem:
             self.class_weights if self.metric == "balanced_accuracy" else self.repeats / self.repeats.mean()
         )
 
+    @cached_property
+    def class_factors(self) -> tuple[float, ...]:
+        """For `Model.class_weights`."""
+        if self.metric != "balanced_accuracy":
+            return ()
+        sizes = np.bincount(self.labels, self.repeats, self.class_count)
+        even = sizes.sum() / np.count_nonzero(sizes)
+        return tuple((even / np.where(sizes > 0, sizes, even)).tolist())
+
     def part(self, places: Indexes) -> "Problem":
-        return replace(self, rows=self.rows[places], labels=self.labels[places], repeats=self.repeats[places])
+        structure = self.structure and self.structure.take(places)
+        return Problem(
+            self.blank, self.metric, self.rows[places], self.labels[places], self.repeats[places], structure
+        )
 
     def sample(self, most: int, seed: int) -> "Problem":
         """Keep about `most` rows, in order. Rare classes are thinned last."""
@@ -99,6 +113,6 @@ def choose_metric(metric: Metric, regression: bool) -> Metric:
     task: Task = "regression" if regression else "classification"
     if task_of(metric) not in (task, "auto"):
         raise InputError(
-            f"The metric {metric} does not apply to {task}. Choose {' or '.join(_SUITED[task])}."
+            f'`metric="{metric}"` does not apply to {task}. Choose {" or ".join(_SUITED[task])}.'
         )
     return _SUITED[task][0] if metric == "auto" else metric

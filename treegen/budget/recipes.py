@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from treegen.budget.draft import Draft, Kind, Member
-from treegen.budget.grid import Grid, make_grid
+from treegen.budget.binning import Grid, make_grid
 from treegen.budget.moves import Nodes
 from treegen.budget.problem import Problem
+from treegen.budget.snapshot import Kind, Member, Snapshot
 
 ANY_DEPTH = 64
 _MOST_FEATURES = 64
@@ -38,7 +38,7 @@ SHARP_TREE = Recipe("tree", 5, is_sharp=True, levels=128)
 
 
 def recipes(problem: Problem) -> list[Recipe]:
-    """Small steps and fine limits do best with room to spare, and large steps and coarse limits without.
+    """Small steps and fine limits do best with bytes to spare, and large steps and coarse limits without.
 
     The slowest come first, so that the cores finish together.
     """
@@ -80,8 +80,8 @@ def survey(problem: Problem, seed: int) -> Survey:
     return Survey(features.tolist(), list(cuts))
 
 
-def start(recipe: Recipe, problem: Problem, found: Survey, splits: int, seed: int) -> Draft:
-    """Return a first draft, with up to this many splits if it is to be pruned."""
+def start(recipe: Recipe, problem: Problem, found: Survey, splits: int, seed: int) -> Snapshot:
+    """Return a first snapshot, with up to this many splits if it is to be pruned."""
     grid = make_grid(problem, found.features, recipe.detail, found.sharp_cuts if recipe.is_sharp else ())
     if recipe.kind != "boosted trees":
         return _grown(recipe, problem, grid, splits, seed)
@@ -91,10 +91,10 @@ def start(recipe: Recipe, problem: Problem, found: Survey, splits: int, seed: in
     else:
         base, step = np.array([problem.labels.mean()]), 2.0 ** math.floor(math.log2(problem.spread))
     base = np.round(base / step) * step
-    return Draft(recipe.kind, grid, (), tuple(base.tolist()), recipe.deepest, recipe.step, recipe.levels)
+    return Snapshot(recipe.kind, grid, (), tuple(base.tolist()), recipe.deepest, recipe.step, recipe.levels)
 
 
-def _grown(recipe: Recipe, problem: Problem, grid: Grid, splits: int, seed: int) -> Draft:
+def _grown(recipe: Recipe, problem: Problem, grid: Grid, splits: int, seed: int) -> Snapshot:
     bins, members, base = grid.bins(problem.rows), [], (0.0,) * problem.class_count
     trees = [
         _grow(
@@ -123,7 +123,7 @@ def _grown(recipe: Recipe, problem: Problem, grid: Grid, splits: int, seed: int)
         for tree, own in zip(trees, means, strict=True):
             given = np.round((own - base[0]) / recipe.trees / step).astype(int)
             members.append(Member(_nodes(tree, given), 0, step, recipe.levels))
-    return Draft(recipe.kind, grid, members, base, recipe.deepest)
+    return Snapshot(recipe.kind, grid, members, base, recipe.deepest)
 
 
 def _targets(problem: Problem) -> tuple[Any, Any]:

@@ -8,15 +8,15 @@ from numbers import Integral
 import numpy as np
 from joblib import Parallel, delayed
 
-from treegen.budget.draft import Kind
-from treegen.budget.ensemble import Ensemble
+from treegen.budget.optimizer import Optimizer
 from treegen.budget.paths import Candidate, follow, squeeze
 from treegen.budget.problem import Problem
 from treegen.budget.recipes import SHARP_TREE, recipes, start, survey
-from treegen.budget.room import UNITS, Meter, Size
+from treegen.budget.sizing import UNITS, Meter, Size
+from treegen.budget.snapshot import Kind
 from treegen.errors import InputError
 from treegen.model import Budget, Model, validate
-from treegen.train import HoldOut, Progress, hold_out
+from treegen.train import Progress
 
 MOST_ROWS = 30_000
 _VALIDATION_SHARE = 0.2
@@ -45,26 +45,25 @@ class Found:
 @dataclass(frozen=True)
 class Search:
     budget: Budget
-    ordered: bool
     seed: int
     jobs: int
 
     def __post_init__(self) -> None:
         if not isinstance(self.jobs, Integral) or not self.jobs:
-            raise InputError(f"The number of jobs is {self.jobs!r}. Give 1 or more, or -1 for every core.")
-
-    @property
-    def split(self) -> HoldOut:
-        return "blocks" if self.ordered else "shuffle"
+            raise InputError(f"`jobs` is {self.jobs!r}. Give 1 or more, or -1 for every core.")
 
     def describe(self, problem: Problem, wording: str) -> str:
         """Say which of these rows a model is fitted on."""
-        used, rows = len(problem.sample(MOST_ROWS, self.seed)), wording.format(len(problem))
+        used, rows = len(problem.sample(MOST_ROWS, self.seed)), wording.format(f"{len(problem):,} rows")
         return rows if used == len(problem) else f"a sample of {used:,} from {rows}"
 
     def smallest(self, problem: Problem) -> Found:
         """Return the best model of one split, and refuse a budget that even it is over."""
-        found, budget = self._one_split(problem), self.budget
+        return self.fitting(self._one_split(problem))
+
+    def fitting(self, found: Found) -> Found:
+        """Refuse a model that is over the budget, as only one of a single split can be."""
+        budget = self.budget
         if over := [name for name, load in found.size.loads(budget).items() if load > 1]:
             given, needed = (
                 " and ".join(f"{amounts[name]:,} {UNITS[name]}" for name in over)
@@ -79,14 +78,9 @@ class Search:
     def run(self, problem: Problem, fallback: Found | None, progress: Progress) -> Found:
         """Choose a model on validation rows, and then refit it on those too."""
         problem, seed = problem.sample(MOST_ROWS, self.seed), self.seed
-        held = hold_out(
-            problem.labels,
-            stratify=bool(problem.class_count),
-            how=self.split,
-            share=_VALIDATION_SHARE,
-            seed=seed,
-        )
-        fit, validation = problem.part(held.folds[0].fit), problem.part(held.folds[0].test)
+        assert problem.structure
+        fold = problem.structure.split_once(_VALIDATION_SHARE, seed).folds[0]
+        fit, validation = problem.part(fold.fit), problem.part(fold.test)
         found, lines = survey(fit, seed), recipes(fit)
         work = (delayed(follow)(recipe, fit, validation, found, self.budget, seed) for recipe in lines)
         paths: list[list[Candidate]] = []
@@ -97,12 +91,12 @@ class Search:
         refitted = (self.refit(candidate, problem) for candidate in _best_of_each(paths))
         if not (choice := next(filter(None, refitted), None)):
             choice = fallback or self._one_split(problem)
-            judged = Candidate.judged(choice.candidate.draft, 1.0, choice.model, choice.size, validation)
+            judged = Candidate.judged(choice.candidate.snapshot, 1.0, choice.model, choice.size, validation)
             choice = replace(choice, candidate=judged)
             paths.append([choice.candidate])
         progress(1.0)
         points = dict.fromkeys(
-            Point(own.draft.kind, own.size.flash, validation.score(own.error), own is choice.candidate)
+            Point(own.snapshot.kind, own.size.flash, validation.score(own.error), own is choice.candidate)
             for path in paths
             for own in path
         )
@@ -111,20 +105,20 @@ class Search:
     def refit(self, candidate: Candidate, problem: Problem) -> Found | None:
         """Go on training with more rows, and compile the result. Return None if it cannot be made to fit."""
         problem = problem.sample(MOST_ROWS, self.seed)
-        ensemble, meter = Ensemble(candidate.draft, problem, self.seed), Meter(self.budget, problem.rows)
-        most = math.floor(candidate.draft.splits * _REFIT_GROWTH)
+        optimizer, meter = Optimizer(candidate.snapshot, problem, self.seed), Meter(self.budget, problem.rows)
+        most = math.floor(candidate.snapshot.splits * _REFIT_GROWTH)
         for sweeps_left in reversed(range(_REFIT_SWEEPS)):
-            ensemble.sweep(candidate.price, most)
-            ensemble.shed(most)
-            model, size = squeeze(ensemble, meter, exactly=not sweeps_left)[:2]
+            optimizer.sweep(candidate.price, most)
+            optimizer.shed(most)
+            model, size = squeeze(optimizer, meter, exactly=not sweeps_left)[:2]
         return Found(validate(model), size, candidate) if size.load(self.budget) <= 1 else None
 
     def _one_split(self, problem: Problem) -> Found:
         problem = problem.sample(MOST_ROWS, self.seed)
-        draft = start(SHARP_TREE, problem, survey(problem, self.seed), 1, self.seed)
-        model = validate(Ensemble(draft, problem, self.seed).model())
+        snapshot = start(SHARP_TREE, problem, survey(problem, self.seed), 1, self.seed)
+        model = validate(Optimizer(snapshot, problem, self.seed).model())
         size = Meter(self.budget, problem.rows).measure(model)
-        return Found(model, size, Candidate(draft, 1.0, size, math.nan, math.nan))
+        return Found(model, size, Candidate(snapshot, 1.0, size, math.nan, math.nan))
 
 
 def _best_of_each(paths: Sequence[Sequence[Candidate]]) -> list[Candidate]:
@@ -132,7 +126,7 @@ def _best_of_each(paths: Sequence[Sequence[Candidate]]) -> list[Candidate]:
     ranked = []
     for path in filter(None, paths):
         errors = np.array([candidate.demerit for candidate in path])
-        sizes = np.log([candidate.draft.splits + 1 for candidate in path])
+        sizes = np.log([candidate.snapshot.splits + 1 for candidate in path])
         likeness = np.exp(-(((sizes[:, None] - sizes) / 0.35) ** 2))
         means = likeness @ errors / likeness.sum(axis=1)
         tempered = [float(f"{mean:.6g}") for mean in means]  # rounded, so that ties go to the smaller

@@ -4,15 +4,15 @@ from treegen.explain.diagrams import graphviz, mermaid
 from treegen.explain.gains import Gains, gains
 from treegen.explain.outline import Branch, outline, tree_text
 from treegen.explain.rules import Rule, rules
-from treegen.explain.why import Route, Step, Why, why
+from treegen.explain.why import Decision, Route, Why, why
 from treegen.train import importances
 
 __all__ = [
     "Branch",
+    "Decision",
     "Gains",
     "Route",
     "Rule",
-    "Step",
     "Why",
     "gains",
     "graphviz",

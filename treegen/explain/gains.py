@@ -10,7 +10,8 @@ from treegen.errors import InputError
 from treegen.explain.outcomes import pick_tree, row_count
 from treegen.model import Model
 from treegen.model.wording import describe, number, printable
-from treegen.train import ColumnGain, class_numbers, entropy_gains, regression_labels, variance_gains
+from treegen.train.evaluation import class_numbers, regression_labels
+from treegen.train.id3.column_gains import ColumnGain, entropy_gains, variance_gains
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from treegen.model.wording import category, describe, number, printable
 
 
 @dataclass(frozen=True)
-class Step:
+class Decision:
     feature: str
     value: str
     """The row's value, as the chip is given it."""
@@ -24,7 +24,7 @@ class Route:
 
     tree: int
     rule: int
-    steps: tuple[Step, ...]
+    steps: tuple[Decision, ...]
     outcome: str
 
 
@@ -63,7 +63,7 @@ def _route(model: Model, number: int, tree: Tree, position: int, values: list[st
     for split, way in tree.path_to(position):
         feature, value = model.features[split.feature], values[split.feature]
         condition = describe(feature, split, way, missing=value.endswith("missing"))
-        steps.append(Step(printable(feature.name), value, condition))
+        steps.append(Decision(printable(feature.name), value, condition))
     leaf = tree.nodes[position]
     assert isinstance(leaf, Leaf)
     words = with_support(*outcome(model, tree, leaf), leaf.weight if tree.weights[0] else None)

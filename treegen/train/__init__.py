@@ -1,67 +1,68 @@
 """Training: our own ID3, scikit-learn's other trees, and honest measures of either."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from treegen.train.choice import Criterion
-from treegen.train.cuts import cheap_limits
-from treegen.train.evaluation import (
-    AnomalyScores,
-    ClassificationScores,
-    ClassScore,
-    Evaluation,
-    RegressionScores,
-    class_numbers,
-    evaluate,
-    regression_labels,
-)
-from treegen.train.gains import ColumnGain, entropy_gains, variance_gains
-from treegen.train.grower import Progress
-from treegen.train.holdout import Fold, HeldOut, hold_out
-from treegen.train.importances import holds_fractions, importances, node_sums
-from treegen.train.job import infer_task
-from treegen.train.settings import HoldOut, ModelKind, Settings, Task
-from treegen.train.training import Training, as_fitted, train
+from treegen.train.settings import Criterion, HoldOut, ModelKind, Progress, Settings, Task
 
 if TYPE_CHECKING:
     from treegen.train.classifier import ID3Classifier
+    from treegen.train.evaluation import (
+        AnomalyScores,
+        ClassificationScores,
+        Evaluation,
+        RegressionScores,
+        evaluate,
+    )
+    from treegen.train.feature_importance import holds_fractions, importances, node_sums
+    from treegen.train.holdout import RowStructure, hold_out
+    from treegen.train.job import infer_task, plan_job
+    from treegen.train.scoring import Fitted, Learner, fit_and_score
+    from treegen.train.trainer import Training, as_fitted, learner, train
+
+# Loaded on first use, so that `Settings` can be had without NumPy.
+_MODULES = {
+    "classifier": ["ID3Classifier"],
+    "evaluation": ["AnomalyScores", "ClassificationScores", "Evaluation", "RegressionScores", "evaluate"],
+    "holdout": ["RowStructure", "hold_out"],
+    "feature_importance": ["holds_fractions", "importances", "node_sums"],
+    "job": ["infer_task", "plan_job"],
+    "scoring": ["Fitted", "Learner", "fit_and_score"],
+    "trainer": ["Training", "as_fitted", "learner", "train"],
+}
 
 __all__ = [
     "AnomalyScores",
-    "ClassScore",
     "ClassificationScores",
-    "ColumnGain",
     "Criterion",
     "Evaluation",
-    "Fold",
-    "HeldOut",
+    "Fitted",
     "HoldOut",
     "ID3Classifier",
+    "Learner",
     "ModelKind",
     "Progress",
     "RegressionScores",
+    "RowStructure",
     "Settings",
     "Task",
     "Training",
     "as_fitted",
-    "cheap_limits",
-    "class_numbers",
-    "entropy_gains",
     "evaluate",
+    "fit_and_score",
     "hold_out",
     "holds_fractions",
     "importances",
     "infer_task",
+    "learner",
     "node_sums",
-    "regression_labels",
+    "plan_job",
     "train",
-    "variance_gains",
 ]
 
 
 def __getattr__(name: str) -> Any:
-    """Load the estimator on first use, since scoring and explaining do not need scikit-learn."""
-    if name != "ID3Classifier":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from treegen.train.classifier import ID3Classifier
-
-    return ID3Classifier
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -22,16 +22,17 @@ from treegen.errors import InputError
 from treegen.limits import require_within
 from treegen.model import Model, Tree, as_frame, column_names
 from treegen.model.rows import encode
-from treegen.train.choice import Criterion
-from treegen.train.columns import feature_of, plain, text_as_categories
-from treegen.train.grower import Growth, Progress, grow
-from treegen.train.importances import importances
-from treegen.train.labels import ClassWeight, read_labels, read_weights
+from treegen.train.feature_importance import importances
+from treegen.train.features import feature_of, plain, text_as_categories
+from treegen.train.id3.grower import Growth, grow
+from treegen.train.id3.merging import merge_switches
+from treegen.train.id3.pruning import limit_leaves, prune
+from treegen.train.id3.samples import Samples
+from treegen.train.id3.scan import TIE
+from treegen.train.id3.weights import ClassWeight, read_labels, read_weights
 from treegen.train.leaks import leave_out_leaks
-from treegen.train.merging import merge_switches
-from treegen.train.pruning import limit_leaves, prune
-from treegen.train.samples import Floats, Samples
-from treegen.train.scan import TIE
+from treegen.train.runs import Floats
+from treegen.train.settings import Criterion, Progress
 
 _FEW_ROWS = 100
 
@@ -138,6 +139,7 @@ class ID3Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             named=named,
             target=target if isinstance(target, str) else "",
             source="ID3 tree",
+            class_weights=() if class_weights is None else tuple(class_weights.tolist()),
         )
         if progress:
             progress(1.0)
@@ -218,14 +220,14 @@ class ID3Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             wary=self.prune,
             cheap_cuts=cheap,
         )
-        sapling = grow(samples, growth, progress)
+        flat = grow(samples, growth, progress)
         if self.prune:
-            sapling, surplus = prune(sapling, self.confidence)
+            flat, surplus = prune(flat, self.confidence)
             # A few rows may bear out a split into all of a column's values, but not the two-way steps to it.
-            if samples.code_counts.max() > 3 and sapling.counts[0].sum() <= _FEW_ROWS:
+            if samples.code_counts.max() > 3 and flat.counts[0].sum() <= _FEW_ROWS:
                 rival, rival_surplus = prune(grow(samples, replace(growth, grouped=False)), self.confidence)
-                sapling = rival if rival_surplus > surplus + TIE else sapling
-        tree = (limit_leaves(sapling, self.max_leaves) if self.max_leaves else sapling).tree()
+                flat = rival if rival_surplus > surplus + TIE else flat
+        tree = (limit_leaves(flat, self.max_leaves) if self.max_leaves else flat).tree()
         return merge_switches(tree) if self.prune else tree
 
 

@@ -1,7 +1,7 @@
 """How well answers agree with labels."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from treegen.errors import InputError
 from treegen.limits import require_within
 from treegen.model import Label, Model
-from treegen.train.columns import plain
-from treegen.train.samples import Floats, Indexes
+from treegen.train.features import plain
+from treegen.train.runs import Floats, Indexes
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,12 @@ class _Scores:
     rows: int
     method: str
     """Which rows were used, in words."""
+    interval: tuple[float, float] | None = field(default=None, kw_only=True)
+    """Where the accuracy, the RMS error or the share flagged lies, with 95% confidence."""
+    comparison: "Evaluation | None" = field(default=None, kw_only=True)
+    """The kinder score that another way of holding out gave, where the two really disagree."""
+    caveats: tuple[str, ...] = field(default=(), kw_only=True)
+    """Sentences that belong beside the score."""
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -128,7 +134,7 @@ def regression_labels(labels: ArrayLike) -> Floats:
         row = int(usable.argmin())
         raise InputError(
             f"Regression needs finite numbers as labels, and row {row + 1} has {plain(given.iloc[row])!r}. "
-            "Mend the label, or treat the task as classification."
+            'Correct the label, or pass `task="classification"`.'
         )
     return values
 

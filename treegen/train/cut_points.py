@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from treegen.model.floats import from_ranks, ranks
-from treegen.train.samples import Floats
+from treegen.train.runs import Floats
 
 _LARGEST = float(np.finfo(np.float32).max)
 

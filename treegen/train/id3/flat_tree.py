@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treegen.model import Leaf, Switch, Threshold, Tree
-from treegen.train.samples import Floats, Indexes, Runs, Samples
+from treegen.train.id3.samples import Samples
+from treegen.train.runs import Floats, Indexes, Runs
 
 SPLIT = np.dtype(
     [
@@ -24,7 +25,7 @@ SPLIT = np.dtype(
 
 
 @dataclass(frozen=True)
-class Sapling:
+class FlatTree:
     """Node 0 is the root, and siblings are neighbours. Pruning leaves nodes behind that nothing leads to."""
 
     samples: Samples

@@ -6,9 +6,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from treegen.train.level import Level, Offers
-from treegen.train.samples import Floats, Indexes, Samples, batches
-from treegen.train.scan import TIE, information, n_log_n
+from treegen.train.id3.level import Level, Offers
+from treegen.train.id3.samples import Samples, batches
+from treegen.train.id3.scan import TIE, information, n_log_n
+from treegen.train.runs import Floats, Indexes
 
 _MOST_CELLS = 128  # values times classes
 _FIRST_LOOK = 1024  # rows, which are enough to rule most columns out

@@ -3,8 +3,8 @@
 import numpy as np
 
 from treegen.model import Leaf, Model, Tree
-from treegen.train.samples import Floats
-from treegen.train.scan import information
+from treegen.train.id3.scan import information
+from treegen.train.runs import Floats
 
 
 def importances(model: Model) -> dict[str, float]:

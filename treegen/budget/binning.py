@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from treegen.budget.problem import Problem
 from treegen.model import Rows, Split, Switch, Threshold, floats
-from treegen.train import cheap_limits
-from treegen.train.samples import Floats, Indexes
+from treegen.train.cut_points import cheap_limits
+from treegen.train.runs import Floats, Indexes
 
 _MOST_CUTS = 48  # in a column, before those that are asked for by name
 _ORDERS = 3  # of a feature's categories: one for each of the commonest classes
@@ -23,7 +23,7 @@ _PLAIN_SPLIT = 14  # bits, roughly, for a numeric split and the leaf that it add
 
 
 @dataclass(frozen=True)
-class Numbers:
+class NumberBins:
     feature: int
     limits: Floats
     missing_left: bool
@@ -44,7 +44,7 @@ class Numbers:
 
 
 @dataclass(frozen=True)
-class Categories:
+class CategoryBins:
     feature: int
     places: Indexes
     """The bin of each code."""
@@ -65,7 +65,7 @@ class Categories:
 
 @dataclass(frozen=True)
 class Grid:
-    columns: Sequence[Numbers | Categories]
+    columns: Sequence[NumberBins | CategoryBins]
 
     @cached_property
     def owners(self) -> Indexes:
@@ -101,11 +101,11 @@ def make_grid(
 ) -> Grid:
     """Give each number's bins about `detail` bits of entropy, and a cut near each (feature, value) wanted."""
     weights = problem.weights + problem.class_weights if problem.class_count else problem.weights
-    columns: list[Numbers | Categories] = []
+    columns: list[NumberBins | CategoryBins] = []
     for index in features:
         feature, values = problem.blank.features[index], problem.rows[:, index]
         if feature.is_category:
-            columns += (Categories(index, places) for places in _orders(problem, index))
+            columns += (CategoryBins(index, places) for places in _orders(problem, index))
             continue
         known, whole = ~np.isnan(values), feature.type != "float32"
         distinct, places = np.unique(values[known], return_inverse=True)
@@ -116,10 +116,10 @@ def make_grid(
         gaps = np.setdiff1d(gaps, [0, len(distinct), *np.searchsorted(distinct, limits, side="right")])
         limits = np.union1d(limits, cheap_limits(distinct[gaps - 1], distinct[gaps], whole))
         if known.all():
-            columns.append(Numbers(index, limits, False))
+            columns.append(NumberBins(index, limits, False))
         else:
-            columns += Numbers(index, np.append(limits, np.inf), False), Numbers(index, limits, True)
-    return Grid([column for column in columns if len(column) > 1] or [Numbers(0, np.empty(0), False)])
+            columns += NumberBins(index, np.append(limits, np.inf), False), NumberBins(index, limits, True)
+    return Grid([column for column in columns if len(column) > 1] or [NumberBins(0, np.empty(0), False)])
 
 
 def _lattice(distinct: Floats, weights: Floats, whole: bool, detail: float) -> Floats:

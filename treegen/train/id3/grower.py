@@ -1,26 +1,23 @@
 """Grow a tree level by level: each NumPy call serves every node of one depth."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from treegen.limits import require_within
 from treegen.model import INTEGER_TYPES
-from treegen.train.categories import Categories
-from treegen.train.choice import Criterion, choose
-from treegen.train.cuts import cheap_limits, middle_limits
-from treegen.train.few_values import FewValues
-from treegen.train.level import OFFER, Level, Offers
-from treegen.train.samples import Floats, Indexes, Mask, Runs, Samples, narrow
-from treegen.train.sapling import SPLIT, Sapling
-from treegen.train.scan import TIE, information
-from treegen.train.sorted_numbers import SortedNumbers
-
-Progress: TypeAlias = Callable[[float], None]
-"""Is told how much of the work is done, from 0 to 1."""
+from treegen.train.cut_points import cheap_limits, middle_limits
+from treegen.train.id3.category_splits import CategorySplits
+from treegen.train.id3.criterion import choose
+from treegen.train.id3.few_values import FewValues
+from treegen.train.id3.flat_tree import SPLIT, FlatTree
+from treegen.train.id3.level import OFFER, Level, Offers
+from treegen.train.id3.samples import Samples
+from treegen.train.id3.scan import TIE, information
+from treegen.train.id3.sorted_numbers import SortedNumbers
+from treegen.train.runs import Floats, Indexes, Mask, Runs, narrow
+from treegen.train.settings import Criterion, Progress
 
 _PATIENCE = 6
 """How many splits in a row may gain less than they cost. One under them may repay all, as in XOR."""
@@ -41,7 +38,7 @@ class Growth:
     cheap_cuts: bool = False
 
 
-def grow(samples: Samples, growth: Growth, progress: Progress | None = None) -> Sapling:
+def grow(samples: Samples, growth: Growth, progress: Progress | None = None) -> FlatTree:
     splitter, level = _Splitter(samples, growth), _root(samples)
     nodes = losses = np.zeros(1, dtype=np.intp)
     counts, node_count, disorder = [level.counts], 1, information(level.counts).sum()
@@ -80,7 +77,7 @@ def grow(samples: Samples, growth: Growth, progress: Progress | None = None) -> 
     splits = np.zeros(node_count, dtype=SPLIT)
     for nodes, level_splits in grown:
         splits[nodes] = level_splits
-    return Sapling(samples, splits, np.concatenate(splitter.routes), np.concatenate(counts))
+    return FlatTree(samples, splits, np.concatenate(splitter.routes), np.concatenate(counts))
 
 
 def root_offers(samples: Samples) -> Offers:
@@ -110,7 +107,7 @@ class _Splitter:
             FewValues(samples, categories[:0] if growth.grouped else categories),
         )
         self.sorted_numbers = SortedNumbers(samples, np.setdiff1d(numbers, self._few[0].features))
-        self._categories = Categories(
+        self._categories = CategorySplits(
             samples, np.setdiff1d(categories, self._few[1].features), growth.grouped
         )
         self.routes = [np.zeros(0, dtype=np.intp)]

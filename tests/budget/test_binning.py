@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from treegen.budget.grid import make_grid
+from treegen.budget.binning import make_grid
 from treegen.budget.problem import Problem
 from treegen.model import Feature, Leaf, Model, Tree
 from treegen.model.floats import bits

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from treegen.train.samples import Floats, Indexes, Mask, Runs
+from treegen.train.runs import Floats, Indexes, Mask, Runs
 
 OFFER = np.dtype(
     [

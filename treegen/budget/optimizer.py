@@ -8,11 +8,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from treegen.budget.draft import Draft, Member
 from treegen.budget.moves import Binned, Costs, answers, earns_its_place, prune, recut, regrow, relabel
 from treegen.budget.problem import Problem
+from treegen.budget.snapshot import Member, Snapshot
 from treegen.model import Model
-from treegen.train.samples import Floats
+from treegen.train.runs import Floats
 
 _NEW_TREES = 12  # in a sweep, at most, unless there are more classes than that
 _NEW_TREE_PASSES = 3
@@ -21,21 +21,21 @@ _SURE_COST = 0.1  # a row that could cost this much is never left out of a tree'
 _FINEST_ERROR = 1e-3  # of the labels' spread
 
 
-class Ensemble:
-    """A draft, with its sums on some rows."""
+class Optimizer:
+    """Improves a snapshot, and keeps its sums on some rows."""
 
-    def __init__(self, draft: Draft, problem: Problem, seed: int) -> None:
-        self._start, self._problem = draft, problem
-        self._data = Binned(draft.grid, draft.grid.bins(problem.rows))
+    def __init__(self, snapshot: Snapshot, problem: Problem, seed: int) -> None:
+        self._start, self._problem = snapshot, problem
+        self._data = Binned(snapshot.grid, snapshot.grid.bins(problem.rows))
         self._random = np.random.default_rng(seed)
-        self._members, self._base = list(draft.members), np.array(draft.base)
+        self._members, self._base = list(snapshot.members), np.array(snapshot.base)
         self._sums = np.repeat(self._base[:, None], len(problem), axis=1)
         self._rivals: tuple[int, Floats] | None = None
         for member in self._members:
             self._add(member, 1)
 
     @property
-    def draft(self) -> Draft:
+    def snapshot(self) -> Snapshot:
         return replace(self._start, members=tuple(self._members), base=tuple(self._base.tolist()))
 
     @property
@@ -43,7 +43,7 @@ class Ensemble:
         return sum(member.splits for member in self._members)
 
     def model(self) -> Model:
-        return self.draft.model(self._problem, self._data)
+        return self.snapshot.model(self._problem, self._data)
 
     def sweep(self, price: float, most: float = math.inf) -> None:
         """Improve every tree once. Boosting also adds trees, while there are fewer splits than `most`."""
@@ -58,7 +58,7 @@ class Ensemble:
                     splits += self._improve(member, price) - member.splits
             for _ in range(max(1, _NEW_TREES // len(self._base))):
                 if splits >= most or not (
-                    added := self._improve(self._sapling(score), price, _NEW_TREE_PASSES)
+                    added := self._improve(self._new_tree(score), price, _NEW_TREE_PASSES)
                 ):
                     break
                 splits += added
@@ -81,7 +81,7 @@ class Ensemble:
                 bar = max(bar, sorted(worths)[min(excess - 1, len(worths) // 2)])
         return max(bar, 0.0)
 
-    def _sapling(self, score: int) -> Member:
+    def _new_tree(self, score: int) -> Member:
         step, problem = self._start.step, self._problem
         if not problem.class_count:
             error = math.sqrt(np.mean((problem.labels - self._sums[0]) ** 2))
@@ -113,7 +113,7 @@ class Ensemble:
         return member.splits
 
     def _centred(self, member: Member) -> Member:
-        """Give the leaves room to rise and to fall. The base makes up the difference."""
+        """Let the leaves both rise and fall. The base makes up the difference."""
         given = [~node for node in member.nodes if node < 0]
         rise = (member.levels - min(given) - max(given) - int(self._random.integers(2))) // 2
         self._base[member.score] -= rise * member.step

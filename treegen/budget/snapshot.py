@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from treegen.budget.grid import Grid
+from treegen.budget.binning import Grid
 from treegen.budget.moves import Binned, Nodes, reached
 from treegen.budget.problem import Problem
 from treegen.model import Leaf, Model, Node, Tree
@@ -31,7 +31,7 @@ class Member:
 
 
 @dataclass(frozen=True)
-class Draft:
+class Snapshot:
     kind: Kind
     grid: Grid
     members: Sequence[Member]
@@ -57,6 +57,7 @@ class Draft:
         model = replace(problem.blank, trees=trees, base=self.base, source=_SOURCES[self.kind])
         if not model.is_classifier:
             return model
+        model = replace(model, class_weights=problem.class_factors)
         if self.is_boosted:
             return replace(model, link="softmax" if len(self.base) > 1 else "sigmoid")
         return replace(model, divisor=sum(member.step for member in members))

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings, strategies
 
 from treegen.model import above
-from treegen.train.cuts import cheap_limits, middle_limits
+from treegen.train.cut_points import cheap_limits, middle_limits
 
 floats = strategies.floats(width=32, allow_nan=False)
 integers = strategies.integers(-(2**31), 2**32 - 1)

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from treegen.model import INTEGER_TYPES, Feature, Rows
-from treegen.train.cuts import middle_limits
-from treegen.train.grower import root_offers
-from treegen.train.samples import Floats, Indexes, Samples
-from treegen.train.scan import information
+from treegen.train.cut_points import middle_limits
+from treegen.train.id3.grower import root_offers
+from treegen.train.id3.samples import Samples
+from treegen.train.id3.scan import information
+from treegen.train.runs import Floats, Indexes
 
 
 @dataclass(frozen=True)

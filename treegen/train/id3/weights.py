@@ -13,7 +13,7 @@ from sklearn.utils.validation import _check_sample_weight, column_or_1d
 
 from treegen.errors import InputError
 from treegen.limits import require_within
-from treegen.train.samples import Floats, Indexes
+from treegen.train.runs import Floats, Indexes
 
 ClassWeight: TypeAlias = Literal["balanced"] | Mapping[Any, float] | None
 

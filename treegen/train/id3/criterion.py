@@ -1,14 +1,11 @@
 """Which of the columns' offers each node takes."""
 
-from typing import Literal, TypeAlias
-
 import numpy as np
 
-from treegen.train.level import Offers
-from treegen.train.samples import Floats, Indexes
-from treegen.train.scan import TIE
-
-Criterion: TypeAlias = Literal["gain", "gain_ratio"]
+from treegen.train.id3.level import Offers
+from treegen.train.id3.scan import TIE
+from treegen.train.runs import Floats, Indexes
+from treegen.train.settings import Criterion
 
 _MARGIN_BITS = 4.0
 """The worth of a gap across a column's whole range. It decides small nodes, where columns gain alike."""

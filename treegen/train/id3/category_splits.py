@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treegen.train.level import Level, Offers
-from treegen.train.samples import Floats, Indexes, Runs, Samples, batches, flatten, narrow
-from treegen.train.scan import TIE, Scanner, information, n_log_n
+from treegen.train.id3.level import Level, Offers
+from treegen.train.id3.samples import Samples, batches, flatten
+from treegen.train.id3.scan import TIE, Scanner, information, n_log_n
+from treegen.train.runs import Floats, Indexes, Runs, narrow
 
 _POWER_ITERATIONS = 4
 
@@ -37,7 +38,7 @@ class _Division:
     """The child that each cell goes to."""
 
 
-class Categories:
+class CategorySplits:
     def __init__(self, samples: Samples, features: Indexes, grouped: bool) -> None:
         self._samples, self._grouped = samples, grouped
         self._features = features

@@ -1,12 +1,12 @@
-"""How much room there is, and how much of it a model takes."""
+"""How much of a budget a model takes."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from treegen.chips import CannotRun, TooLarge, flash_size
-from treegen.emit import generate_all
-from treegen.layouts import Plan, plan
+from treegen.emit import backend, generate_all
+from treegen.layouts import Plan
 from treegen.model import Budget, Model, Rows
 from treegen.targets import Language, LayoutName
 from treegen.verification import costs_of, longest_path
@@ -14,7 +14,6 @@ from treegen.verification import costs_of, longest_path
 UNITS = {"flash": "bytes of flash", "ram": "bytes of RAM", "cycles": "cycles"}
 _CALLER = 8  # bytes, since a program's alignment and its way of calling move the size a little
 _UNCOMPILED = 0.8  # of the budget, which is all that a mere estimate may fill
-_FRAME = 64  # bytes of stack, roughly, besides the sums and the keys
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,7 @@ class Meter:
 
     def estimate(self, model: Model) -> Size:
         """Compile only a model that is near a limit, and unlike the last one compiled."""
-        planned = plan(model, self.budget.options, language=self.budget.languages[0])
+        planned = backend(self.budget.languages[0]).plan(model, self.budget.options)
         size = guess = self._guess(planned)
         before, found = self._known.get(planned.layout, (None, None))
         if before and found:
@@ -106,6 +105,4 @@ class Meter:
             return Size(planned.flash)
         model = planned.model
         stretch = (longest_path(model) + 1) / (sum(tree.mean_depth for tree in model.trees) + 1)
-        sums = len(model.base) if len(model.trees) > 1 else 0
-        keys = len(model.used_features) if planned.layout == "table" else 0
-        return Size(planned.flash, _FRAME + 4 * (sums + keys), math.ceil(planned.cycles * stretch))
+        return Size(planned.flash, planned.stack, math.ceil(planned.cycles * stretch))

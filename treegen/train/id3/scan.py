@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treegen.train.samples import Floats, Indexes, Mask, Runs, flatten, take_along
+from treegen.train.id3.samples import flatten, take_along
+from treegen.train.runs import Floats, Indexes, Mask, Runs
 
 TIE = 1e-7
 """Gains within this many bits, over all of a node's rows, differ only by rounding."""
@@ -28,7 +29,7 @@ def information(counts: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class Cuts:
+class BestCuts:
     """The best cut of each line and run. Amounts of information are in bits, over all the run's rows."""
 
     gain: Floats
@@ -49,7 +50,7 @@ class Scanner:
     least: float
     """The fewest rows that a cut may leave on a side."""
 
-    def best(self, classes: NDArray[Any], repeats: Floats | None, tied: Mask | None) -> Cuts:
+    def best(self, classes: NDArray[Any], repeats: Floats | None, tied: Mask | None) -> BestCuts:
         """Scan lines of items. No cut may follow an item that is `tied` with the next."""
         by_class = np.argsort(classes, axis=1, kind="stable")
         if repeats is None and self.class_weights is None:
@@ -73,7 +74,7 @@ class Scanner:
         places = reached[np.searchsorted(reached, line_starts + self.runs.firsts)] - line_starts
         shared = len(split_information) == 1
         at_cut = split_information[0, places] if shared else take_along(split_information, places)
-        return Cuts(np.where(most > -_BAR / 2, most - drift, -np.inf), at_cut, places)
+        return BestCuts(np.where(most > -_BAR / 2, most - drift, -np.inf), at_cut, places)
 
     def _terms(self, repeats: Floats, weights: Floats, by_class: Floats) -> tuple[Floats, Floats, Floats]:
         """Return the class terms' steps, the split information, and the same with small sides barred."""

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treegen.train.level import Level, Offers
-from treegen.train.samples import Indexes, Mask, Samples, batches, take_along
-from treegen.train.scan import TIE, Cuts, Scanner
+from treegen.train.id3.level import Level, Offers
+from treegen.train.id3.samples import Samples, batches, take_along
+from treegen.train.id3.scan import TIE, BestCuts, Scanner
+from treegen.train.runs import Indexes, Mask
 
 
 class SortedNumbers:
@@ -70,7 +71,9 @@ class SortedNumbers:
         tied[:, nodes.lasts] = True
         return tied, nodes.sizes - np.add.reduceat(tied, nodes.firsts, axis=1, dtype=np.int32)
 
-    def _enter(self, lines: slice, missing_first: bool, cuts: Cuts, choices: Indexes, offers: Offers) -> None:
+    def _enter(
+        self, lines: slice, missing_first: bool, cuts: BestCuts, choices: Indexes, offers: Offers
+    ) -> None:
         """Enter the cuts of the lines of one kind, where they beat those of the column's other line."""
         better = cuts.gain > offers["gain"][self._features[lines]] + TIE
         won = np.nonzero(better & (self._missing_first[lines, None] == missing_first))

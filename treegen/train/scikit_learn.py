@@ -19,7 +19,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 from treegen.errors import InputError
 from treegen.limits import require_within
-from treegen.train.holdout import hold_out
+from treegen.train.holdout import RowStructure
 from treegen.train.settings import Settings
 
 _LEAF_CHOICES = (4, 8, 16, 32, 64, 128, 256, 512)
@@ -27,7 +27,11 @@ _ROWS_TO_CHOOSE_ON = 20_000
 
 
 def fit_scikit_learn(
-    features: pd.DataFrame, label: "pd.Series[Any] | None", regression: bool, settings: Settings
+    features: pd.DataFrame,
+    label: "pd.Series[Any] | None",
+    regression: bool,
+    settings: Settings,
+    structure: RowStructure,
 ) -> Any:
     """Fit a regression tree, a forest, boosted trees or, with no label, an isolation forest."""
     # Boosting fails on a column that holds no value.
@@ -51,7 +55,7 @@ def fit_scikit_learn(
         )
     elif settings.model == "tree":
         learner = _regression_tree(
-            steps[0][1].fit_transform(features) if steps else features, label, settings
+            steps[0][1].fit_transform(features) if steps else features, label, settings, structure
         )
     else:
         learner = _ensemble(label, regression, settings)
@@ -87,7 +91,9 @@ def _ensemble(label: "pd.Series[Any]", regression: bool, settings: Settings) -> 
     )
 
 
-def _regression_tree(matrix: Any, label: "pd.Series[Any]", settings: Settings) -> Any:
+def _regression_tree(
+    matrix: Any, label: "pd.Series[Any]", settings: Settings, structure: RowStructure
+) -> Any:
     """Unless told, take the fewest leaves that come close to the best error on rows set aside."""
     tree = DecisionTreeRegressor(
         max_depth=settings.max_depth,
@@ -97,10 +103,10 @@ def _regression_tree(matrix: Any, label: "pd.Series[Any]", settings: Settings) -
     )
     if settings.max_leaves or not settings.prune or len(label) < 2:
         return tree
-    step = 1 + len(label) // _ROWS_TO_CHOOSE_ON
-    x, y = np.asarray(matrix, dtype=np.float32)[::step], label.to_numpy()[::step]
+    rows = np.arange(0, len(label), 1 + len(label) // _ROWS_TO_CHOOSE_ON)
+    x, y = np.asarray(matrix, dtype=np.float32)[rows], label.to_numpy()[rows]
     errors = np.zeros(len(_LEAF_CHOICES))
-    for fold in hold_out(y, stratify=False, seed=settings.seed).folds[:3]:
+    for fold in structure.take(rows).split(seed=settings.seed).folds[:3]:
         for place, leaves in enumerate(_LEAF_CHOICES):
             tree.set_params(max_leaf_nodes=leaves).fit(x[fold.fit], y[fold.fit])
             errors[place] += ((tree.predict(x[fold.test]) - y[fold.test]) ** 2).sum()

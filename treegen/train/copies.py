@@ -1,0 +1,163 @@
+"""Finding rows that are copies of each other, exact or nearly so. A model that has seen one knows the rest.
+
+Not all equal rows are copies. A table of a few switches has only so many rows to give, and the field will
+give the same ones again.
+"""
+
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from pandas.api.types import is_numeric_dtype
+
+from treegen.train.runs import Floats, Indexes, Mask
+
+Values: TypeAlias = NDArray[np.float32]
+"""One line a column."""
+
+_FEW_VALUES = 32
+_DIMENSIONS = 12  # a projection to so many keeps near copies near, and a k-d tree quick
+_RADII = 2.0 ** np.arange(-20, 1, 0.25)  # in spreads of a column; four steps double the radius
+_MOST_DISTANCES = 20_000_000
+_FEWEST_SOURCES = 12
+MANY_SOURCES = 100
+"""So many sets of near copies are not just a machine's few steady states, which the field will repeat."""
+
+
+class Matrix(NamedTuple):
+    """A table as numbers."""
+
+    values: Values
+    is_number: Mask
+    """False for a column that holds the codes of categories."""
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame) -> "Matrix":
+        is_number = np.array([is_numeric_dtype(dtype) for dtype in frame.dtypes])
+        values = np.empty(frame.shape[::-1], dtype=np.float32)
+        for line, (_, column), numeric in zip(values, frame.items(), is_number, strict=True):
+            with np.errstate(over="ignore"):
+                line[:] = column.to_numpy(np.float64, na_value=np.nan) if numeric else pd.factorize(column)[0]
+        values[~np.isfinite(values)] = np.nan
+        return cls(values, is_number)
+
+    def take(self, rows: Indexes) -> "Matrix":
+        return Matrix(self.values.take(rows, axis=1), self.is_number)
+
+
+def exact_copies(matrix: Matrix, classes: Indexes) -> Indexes:
+    """Give each row the position of the first row that it is a copy of, which may be its own."""
+    patterns, own = _patterns(matrix.values), np.arange(len(classes))
+    counts = np.bincount(patterns)
+    if len(counts) == len(own) or (len(counts) <= _FEW_VALUES and not (matrix.values % 1 > 0).any()):
+        return own
+    is_copy = counts[patterns] > 1
+    if np.gcd.reduce(counts) == 1 or len(counts) <= _FEW_VALUES:  # else the whole table was repeated
+        for label in np.unique(classes[is_copy]):
+            rows = np.flatnonzero(classes == label)
+            is_copy[rows] &= not _repeat_by_chance(matrix.take(rows), patterns[rows])
+    return _firsts(patterns, is_copy & ~_common_states(patterns, classes))
+
+
+def near_copies(matrix: Matrix, classes: Indexes) -> Indexes:
+    """Do as `exact_copies` does for many tight clusters with empty space round each, as jitter makes."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+    from scipy.spatial import KDTree
+
+    own, measured = np.arange(len(classes)), matrix.values[_is_measured(matrix)]
+    if not len(measured):
+        return own
+    patterns = _patterns(measured)
+    points = _points(measured.take(np.unique(patterns, return_index=True)[1], axis=1))
+    radius = _gap(points, fewest=max(_FEWEST_SOURCES, 3 * len(np.unique(classes))))
+    if not radius:
+        return own
+    neighbours = KDTree(points).query(points, k=8, distance_upper_bound=radius)[1]
+    starts, ranks = np.nonzero(neighbours < len(points))
+    links = coo_array((np.ones(len(starts)), (starts, neighbours[starts, ranks])), (len(points),) * 2)
+    clusters = connected_components(links, directed=False)[1][patterns]
+    return _firsts(clusters, ~_common_states(clusters, classes))
+
+
+def seen_before(test: pd.DataFrame, training: pd.DataFrame) -> Mask:
+    """Mark the test rows that are training rows, or near copies of them, unless chance explains it."""
+    matrix, count = Matrix.of(pd.concat([training, test], ignore_index=True)), len(training)
+    patterns, one_class = _patterns(matrix.values), np.zeros(count + len(test), dtype=np.intp)
+    seen = np.isin(patterns[count:], patterns[:count])
+
+    # A new row repeats a training row as often as those repeat each other by chance.
+    copies = exact_copies(matrix.take(np.arange(count)), one_class[:count])
+    chance = np.mean(np.bincount(patterns[:count])[patterns[:count]] > np.bincount(copies)[copies])
+    is_same_table = np.array_equal(np.sort(patterns[count:]), np.sort(patterns[:count]))
+    if not is_same_table and seen.mean() <= chance + 3 * np.sqrt(chance * (1 - chance) / len(test)):
+        seen[:] = False
+
+    sources = near_copies(matrix, one_class)
+    if np.count_nonzero(np.bincount(sources) > 1) >= MANY_SOURCES:
+        seen |= sources[count:] < count
+    return seen
+
+
+def _patterns(values: Values) -> Indexes:
+    """Number the distinct rows."""
+    return pd.factorize(pd.util.hash_pandas_object(pd.DataFrame(values.T + 0, copy=False), index=False))[0]
+
+
+def _firsts(sets: Indexes, joined: Mask) -> Indexes:
+    """Give each joined row the position of the first such row of its set, and any other its own."""
+    firsts = np.arange(len(sets))
+    _, places, owners = np.unique(sets[joined], return_index=True, return_inverse=True)
+    firsts[joined] = firsts[joined][places[owners]]
+    return firsts
+
+
+def _is_measured(matrix: Matrix) -> Mask:
+    return np.asarray(matrix.is_number & [len(pd.unique(line)) > _FEW_VALUES for line in matrix.values])
+
+
+def _repeat_by_chance(matrix: Matrix, patterns: Indexes) -> bool:
+    """Tell whether rows would repeat about as much if each column were drawn on its own."""
+    if _is_measured(matrix).any():
+        return False  # keeping such rows together costs nothing, as a tree answers between its readings too
+    drawn = _patterns(np.random.default_rng(0).permuted(matrix.values, axis=1)).max() + 1
+    distinct, rows = len(np.unique(patterns)), len(patterns)
+    return bool(distinct >= 0.75 * drawn and rows - drawn >= 0.5 * (rows - distinct))
+
+
+def _common_states(sets: Indexes, classes: Indexes) -> Mask:
+    """Mark the rows of any set that is much of its class, such as a machine at rest. It will be met again."""
+    owners = pd.factorize(sets * (classes.max() + 1) + classes)[0]
+    sizes, class_sizes = np.bincount(owners)[owners], np.bincount(classes)[classes]
+    set_counts = np.bincount(classes, 1 / sizes)[classes]
+    return np.asarray((sizes > class_sizes * np.maximum(0.1, 5 / set_counts)) | (set_counts < 2.5))
+
+
+def _points(values: Values) -> Floats:
+    """Return the rows, scaled so that each column's bulk spans 1."""
+    low, middle, high = np.nanquantile(values[:, :: 1 + values.shape[1] // 10_000], [0.05, 0.5, 0.95], axis=1)
+    points = np.nan_to_num((values.T - middle) / np.where(high > low, high - low, np.inf)).astype(np.float64)
+    if len(values) > _DIMENSIONS:
+        points = (
+            points @ np.random.default_rng(0).normal(size=(len(values), _DIMENSIONS)) / len(values) ** 0.5
+        )
+    return np.asarray(points)
+
+
+def _gap(points: Floats, fewest: int) -> float:
+    """Return the largest radius within which many rows have neighbours, and at twice which they have no more.
+
+    Among rows that were measured one by one, twice the radius holds at least twice the neighbours.
+    """
+    from scipy.spatial.distance import cdist
+
+    probes = np.random.default_rng(0).permutation(points)[: np.clip(_MOST_DISTANCES // len(points), 30, 400)]
+    within = np.empty((len(probes), len(_RADII)))
+    for counts, probe in zip(within, probes, strict=True):
+        distances = cdist(probe[None], points)[0]
+        counts[:] = np.searchsorted(np.sort(distances[distances < _RADII[-1]]), _RADII) - 1
+    neighbours, accompanied = within.mean(axis=0)[:-4], (within > 0).sum(axis=0)[:-4]
+    is_gap = within.mean(axis=0)[4:] <= 1.2 * neighbours
+    is_gap &= (accompanied >= max(20, 0.1 * len(probes))) & (fewest * (neighbours + 1) <= len(points))
+    return float(_RADII[:-4][is_gap].max(initial=0))

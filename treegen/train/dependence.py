@@ -1,0 +1,159 @@
+"""Working out from a table's data how its rows depend on each other, and whether a column leaks its label."""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from treegen.model.wording import listed
+from treegen.tables import Table
+from treegen.train.copies import MANY_SOURCES, Matrix, exact_copies, near_copies
+from treegen.train.evaluation import regression_labels
+from treegen.train.holdout import RowStructure, numbered
+from treegen.train.job import Job
+from treegen.train.runs import Floats, Indexes, Mask, Runs
+
+_MOST_CELLS = 1_000_000  # that are looked at, of a large table
+_STRETCH = 250  # rows
+_LAGS = range(1, 9)  # a log may take its sensors in turn
+_LEAST_LIKENESS = 0.15  # of the usual difference between two rows of a class
+_SORTED_PARTS = 12
+_FEW_LEVELS = 12
+
+
+def examine(table: Table, job: Job) -> tuple[RowStructure, bool, list[str]]:
+    """Return the rows' structure, whether to score shuffled rows as well as blocks, and notes."""
+    matrix, how = Matrix.of(table.features), job.settings.hold_out
+    label: Floats = np.zeros(len(table.features))
+    if table.label is not None:
+        label = regression_labels(table.label) if job.regression else numbered(table.label).astype(np.float64)
+    classes = np.zeros(len(label), dtype=np.intp) if job.regression else label.astype(np.intp)
+
+    copies = exact_copies(matrix, classes)
+    originals = np.unique(copies)
+    distinct = matrix.take(originals)
+    is_recording = neighbours_resemble(
+        distinct, classes[originals], label[originals] if job.regression else None
+    )
+    sources = near_copies(distinct, classes[originals])
+    # A recording that returns to a few steady states has met each afresh.
+    count = len(np.unique(sources))
+    if not is_recording or count >= MANY_SOURCES or len(Runs.of_equal(sources)) <= 1.5 * count:
+        copies = originals[sources][np.searchsorted(originals, copies)]
+
+    ordered = how == "blocks" or (how != "shuffle" and (table.ordered or is_recording))
+    structure = RowStructure(classes, copies, ordered)
+    if table.groups is not None and table.groups.nunique(dropna=False) > 1:
+        words = "groups" if table.groups.name is None else f"groups of {table.groups.name!r}"
+        structure = RowStructure(classes, copies, ordered, numbered(table.groups), words)
+    elif table.recordings is not None and how in ("auto", "folds") and _are_enough(table.recordings, classes):
+        structure = RowStructure(classes, copies, ordered, table.recordings, "recordings")
+
+    notes, originals = [], np.unique(copies)
+    telling = _gives_away(matrix.take(originals), label[originals], job.regression)
+    if telling.any() and not telling.all():
+        names = listed([*map(str, table.features.columns[telling])])
+        notes.append(
+            f"One column alone gives the label away: {names}. "
+            "If the device will not have it before it needs the answer, leave it out with `drop`."
+        )
+    return structure, is_recording and how in ("auto", "folds") and structure.groups is None, notes
+
+
+def neighbours_resemble(matrix: Matrix, classes: Indexes, quantity: Floats | None = None) -> bool:
+    """Tell whether rows are more like their neighbours than their class, and any sorting, explains."""
+    rows = _stretches(matrix)
+    rows = rows[np.argsort(classes[rows], kind="stable")]
+    ranks = pd.DataFrame(matrix.take(rows).values.T).rank(pct=True).fillna(0).to_numpy().T
+    columns = list(zip(ranks, matrix.is_number.tolist(), strict=True))
+    by_class = Runs.of_equal(classes[rows])
+    peers, keys = _sorted_runs(columns + ([] if quantity is None else [(quantity[rows], True)]), by_class)
+
+    random = np.random.default_rng(0)
+    peer, classmate = (
+        runs.spread(runs.firsts) + random.integers(runs.spread(runs.sizes)) for runs in (peers, by_class)
+    )
+    numbers = ranks[[place for place in np.flatnonzero(matrix.is_number) if place not in keys]]
+    # A row may draw itself, which differs by nothing.
+    to_peer = np.abs(numbers - numbers[:, peer])[:, peer != np.arange(len(rows))]
+    usual = np.abs(numbers - numbers[:, classmate]).mean(axis=1)
+    luck = math.sqrt(2 * math.log(20 * len(_LAGS) * max(len(numbers), 1)))
+    for lag in _LAGS:
+        pairs = np.flatnonzero(peers.places >= lag)
+        if min(len(pairs), to_peer.shape[1]) < 10:
+            break
+        to_neighbour = np.abs(numbers[:, pairs] - numbers[:, pairs - lag])
+        error = np.sqrt(sum(own.var(axis=1) / own.shape[1] for own in (to_peer, to_neighbour)))
+        if (
+            to_peer.mean(axis=1) - to_neighbour.mean(axis=1)
+            > np.maximum(luck * error, _LEAST_LIKENESS * usual)
+        ).any():
+            return True
+    return False
+
+
+def _stretches(matrix: Matrix) -> Indexes:
+    """Thin a large table in a way that keeps both its order and its neighbours."""
+    rows = np.arange(matrix.values.shape[1])
+    return np.flatnonzero(rows // _STRETCH % (1 + matrix.values.size // _MOST_CELLS) == 0)
+
+
+def _sorted_runs(columns: list[tuple[Floats, bool]], runs: Runs) -> tuple[Runs, set[int]]:
+    """Divide runs by each column that they are sorted by. Return the runs, and those columns' places.
+
+    Sorting explains why rows of a run are alike, but gives them no order within it.
+    """
+    keys: set[int] = set()
+    while found := [
+        (int(changes.sum()), place, changes)
+        for place, column in enumerate(columns)
+        if place not in keys and (changes := _sorted_changes(*column, runs)) is not None
+    ]:
+        count, place, changes = min(found, key=lambda key: key[0])
+        keys.add(place)
+        if 4 * (count + len(runs)) > len(changes):  # few rows tie, so rows with nearly the same key will do
+            parts = runs.places // np.maximum(runs.spread(runs.sizes) // _SORTED_PARTS, 4)
+            return Runs.of_equal(runs.spread(runs.firsts) + parts), {place for _, place, _ in found}
+        runs = Runs.of_equal(runs.owners + np.cumsum(changes))
+    return runs, keys
+
+
+def _sorted_changes(values: Floats, is_number: bool, runs: Runs) -> Mask | None:
+    """If each run is sorted by these values, and they vary, mark the rows where they change."""
+    steps = np.diff(values, prepend=0) * (runs.places > 0)
+    rises, falls, codes = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0), pd.factorize(values)[0]
+    if is_number and codes.max() >= min(_FEW_LEVELS, len(values) / 4):
+        is_sorted = 50 * min(rises, falls) <= rises + falls
+    else:  # levels have no order of their own, so it is enough that each comes in one piece
+        is_sorted = rises + falls + len(runs) == len(pd.unique(runs.owners * len(values) + codes))
+    return steps != 0 if is_sorted and rises + falls else None
+
+
+def _are_enough(recordings: Indexes, classes: Indexes) -> bool:
+    """Tell whether each class can spare a recording, and still have a fair part of its rows to learn from."""
+    sizes = pd.Series(recordings).groupby(classes).value_counts(normalize=True)
+    return bool(len(np.unique(recordings)) >= 3 and sizes.max() <= 0.7)
+
+
+def _gives_away(matrix: Matrix, label: Floats, regression: bool) -> Mask:
+    """Mark the columns in whose order each row has, all but always, the label of the row before."""
+    rows = np.random.default_rng(0).permutation(len(label))[: max(500, _MOST_CELLS // len(matrix.values))]
+    ranks = pd.Series(label[rows]).rank().to_numpy()
+
+    def steps(order: Indexes) -> Floats:
+        differences = np.diff(ranks[order])
+        return np.asarray(differences**2 if regression else differences != 0, dtype=np.float64)
+
+    by_chance, least = steps(np.arange(len(rows))).sum(), steps(np.argsort(ranks)).sum()
+    telling = np.zeros(len(matrix.values), dtype=np.bool_)
+    if by_chance < 10 * max(least, 1):  # too few rows to be surprised by
+        return telling
+    for place, values in enumerate(matrix.take(rows).values):
+        order = np.argsort(values, kind="stable")
+        tied = np.diff(numbered(values[order])) == 0
+        if tied.mean() >= 0.8:  # a code, each value of which may have any label
+            left = steps(order)[tied].sum()
+        else:
+            left = steps(order).sum() - least if matrix.is_number[place] else by_chance
+        telling[place] = left <= by_chance * (0.001 if regression else 0.01)
+    return telling
