@@ -127,7 +127,7 @@ class TestSearch:
         x = random.integers(0, 4, (600, 1))
         y = (x[:, 0] == 3) & (random.random(600) < 0.2)
         plain, balanced = (fit(x, y, Budget(100), metric=own) for own in ("accuracy", "balanced_accuracy"))
-        assert plain.evaluation.balanced_accuracy == 0.5 and "try the metric balanced" in plain.notes[-1]
+        assert plain.evaluation.balanced_accuracy == 0.5 and "balanced_accuracy" in plain.notes[-1]
         assert balanced.evaluation.balanced_accuracy > 0.8
 
     def test_a_log_is_held_out_in_blocks_and_a_test_file_replaces_that(self):

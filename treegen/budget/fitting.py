@@ -87,7 +87,8 @@ def fit_budget(
     languages = [language] if isinstance(language, str) else language
     budget = Budget(flash, chip, ram, cycles, optimize, languages=[backend(own).name for own in languages])
     table = _table(X, y, keep, groups, ordered)
-    job, problem = _pose(table, metric, Settings(task=task, seed=seed, classes=classes))
+    order = None if classes is None else tuple(map(str, classes))
+    job, problem = _pose(table, metric, Settings(task=task, seed=seed, classes=order))
     problem, search = replace(problem, structure=examine(table, job)[0]), Search(budget, seed, jobs)
     found = search.run(problem, search.smallest(problem), progress or (lambda done: None))
     for doubt in found.size.doubts(budget):

@@ -81,14 +81,16 @@ def near_copies(matrix: Matrix, classes: Indexes) -> Indexes:
     return _firsts(clusters, ~_common_states(clusters, classes))
 
 
-def seen_before(test: pd.DataFrame, training: pd.DataFrame) -> Mask:
-    """Mark the test rows that are training rows, or near copies of them, unless chance explains it."""
+def seen_before(test: pd.DataFrame, training: pd.DataFrame, copies: Indexes) -> Mask:
+    """Mark the test rows that are training rows, or near copies of them, unless chance explains it.
+
+    `copies` numbers the training rows, as `exact_copies` does.
+    """
     matrix, count = Matrix.of(pd.concat([training, test], ignore_index=True)), len(training)
     patterns, one_class = _patterns(matrix.values), np.zeros(count + len(test), dtype=np.intp)
     seen = np.isin(patterns[count:], patterns[:count])
 
     # A new row repeats a training row as often as those repeat each other by chance.
-    copies = exact_copies(matrix.take(np.arange(count)), one_class[:count])
     chance = np.mean(np.bincount(patterns[:count])[patterns[:count]] > np.bincount(copies)[copies])
     is_same_table = np.array_equal(np.sort(patterns[count:]), np.sort(patterns[:count]))
     if not is_same_table and seen.mean() <= chance + 3 * np.sqrt(chance * (1 - chance) / len(test)):

@@ -16,7 +16,8 @@ from treegen.train.runs import Floats, Indexes, Mask, Runs
 _MOST_CELLS = 1_000_000  # that are looked at, of a large table
 _STRETCH = 250  # rows
 _LAGS = range(1, 9)  # a log may take its sensors in turn
-_LEAST_LIKENESS = 0.15  # of the usual difference between two rows of a class
+_LEAST_CORRELATION = 0.25
+_LEAST_SHARE = 0.03  # of a column's variance. What merely follows a sorted column leaves less than this
 _SORTED_PARTS = 12
 _FEW_LEVELS = 12
 
@@ -68,28 +69,28 @@ def neighbours_resemble(matrix: Matrix, classes: Indexes, quantity: Floats | Non
     columns = list(zip(ranks, matrix.is_number.tolist(), strict=True))
     by_class = Runs.of_equal(classes[rows])
     peers, keys = _sorted_runs(columns + ([] if quantity is None else [(quantity[rows], True)]), by_class)
+    if _comes_in_takes(classes) and any(len(np.unique(columns[key][0])) > len(rows) / 2 for key in keys):
+        return True  # that column is a drifting sensor, and was not sorted by
 
-    random = np.random.default_rng(0)
-    peer, classmate = (
-        runs.spread(runs.firsts) + random.integers(runs.spread(runs.sizes)) for runs in (peers, by_class)
-    )
     numbers = ranks[[place for place in np.flatnonzero(matrix.is_number) if place not in keys]]
-    # A row may draw itself, which differs by nothing.
-    to_peer = np.abs(numbers - numbers[:, peer])[:, peer != np.arange(len(rows))]
-    usual = np.abs(numbers - numbers[:, classmate]).mean(axis=1)
+    own, in_class = (numbers - runs.spread(runs.sums(numbers) / runs.sizes) for runs in (peers, by_class))
+    variance, usual = (own**2).mean(axis=1), (in_class**2).mean(axis=1)
+    # Each column and lag is one more chance to be fooled.
     luck = math.sqrt(2 * math.log(20 * len(_LAGS) * max(len(numbers), 1)))
     for lag in _LAGS:
-        pairs = np.flatnonzero(peers.places >= lag)
-        if min(len(pairs), to_peer.shape[1]) < 10:
+        if len(pairs := np.flatnonzero(peers.places >= lag)) < 10:
             break
-        to_neighbour = np.abs(numbers[:, pairs] - numbers[:, pairs - lag])
-        error = np.sqrt(sum(own.var(axis=1) / own.shape[1] for own in (to_peer, to_neighbour)))
-        if (
-            to_peer.mean(axis=1) - to_neighbour.mean(axis=1)
-            > np.maximum(luck * error, _LEAST_LIKENESS * usual)
-        ).any():
+        covariance = (own[:, pairs] * own[:, pairs - lag]).mean(axis=1)
+        correlation = max(_LEAST_CORRELATION, luck / math.sqrt(len(pairs)) - len(peers) / len(rows))
+        if (covariance > np.maximum(correlation * variance, _LEAST_SHARE * usual) + 1e-12).any():
             return True
     return False
+
+
+def _comes_in_takes(classes: Indexes) -> bool:
+    """Tell whether the classes take turns, each holding for a while."""
+    sizes = Runs.of_equal(classes).sizes
+    return bool(len(sizes) >= max(4, 2 * len(np.unique(classes))) and np.quantile(sizes, 0.1) >= 5)
 
 
 def _stretches(matrix: Matrix) -> Indexes:
@@ -112,7 +113,7 @@ def _sorted_runs(columns: list[tuple[Floats, bool]], runs: Runs) -> tuple[Runs, 
         count, place, changes = min(found, key=lambda key: key[0])
         keys.add(place)
         if 4 * (count + len(runs)) > len(changes):  # few rows tie, so rows with nearly the same key will do
-            parts = runs.places // np.maximum(runs.spread(runs.sizes) // _SORTED_PARTS, 4)
+            parts = runs.places // np.maximum(runs.spread(runs.sizes) // _SORTED_PARTS, 10)
             return Runs.of_equal(runs.spread(runs.firsts) + parts), {place for _, place, _ in found}
         runs = Runs.of_equal(runs.owners + np.cumsum(changes))
     return runs, keys

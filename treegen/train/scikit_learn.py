@@ -66,8 +66,12 @@ def fit_scikit_learn(
 def _ensemble(label: "pd.Series[Any]", regression: bool, settings: Settings) -> Any:
     shared: dict[str, Any] = {"max_depth": settings.max_depth}
     class_count = 1 if regression else label.nunique()
-    if not regression:
+    if settings.class_weight and settings.model == "forest":
         shared["class_weight"] = settings.class_weight
+    elif settings.class_weight:
+        # Boosting would forget what "balanced" came to. It looks weights up by the classes' places.
+        sizes = np.unique(label, return_counts=True)[1]
+        shared["class_weight"] = dict(enumerate((sizes.mean() / sizes).tolist()))
     if settings.model == "forest":
         forest = RandomForestRegressor if regression else RandomForestClassifier
         return forest(

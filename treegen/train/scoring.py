@@ -69,7 +69,7 @@ def fit_and_score(
     structure, is_doubtful, notes = examine(table, job)
     if test is not None:
         settings.refuse(("hold_out", "test_share"), "training with a test file")
-        test, caveats = _unseen(test, table)
+        test, caveats = _unseen(test, table, structure)
         loop = _Loop(learn, table, job, structure, progress, fits=1)
         fitted = loop.fit(rows)
         units = np.arange(len(test.features)) if test.groups is None else numbered(test.groups)
@@ -176,7 +176,7 @@ def _cautious(blocks: _Trial, shuffled: _Trial, has_clock: bool) -> _Trial:
     return worse._replace(evaluation=beside(worse.evaluation, better.evaluation, flatters=worse is blocks))
 
 
-def _unseen(test: Table, table: Table) -> tuple[Table, list[str]]:
+def _unseen(test: Table, table: Table, structure: RowStructure) -> tuple[Table, list[str]]:
     """Return the test rows that are not training rows, and what should be said of them."""
     if absent := [name for name in table.features.columns if name not in test.features.columns]:
         raise InputError(f"The test rows have no column {absent[0]!r}. Give them the training columns.")
@@ -184,7 +184,7 @@ def _unseen(test: Table, table: Table) -> tuple[Table, list[str]]:
         raise InputError(f"The test rows have no label. Give them the column {table.label.name!r}.")
     label = None if table.label is None else test.label
     test = replace(test, features=test.features[table.features.columns], label=label)
-    seen = seen_before(test.features, table.features)
+    seen = seen_before(test.features, table.features, structure.copies)
     if seen.all():
         raise InputError(
             f"All {len(seen):,} rows of `test` are also training rows, so they can measure nothing. "

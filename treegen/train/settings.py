@@ -1,8 +1,8 @@
 """Everything that a user can choose about training. Importing this is instant, so `--help` can read it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, fields
-from typing import Annotated, Literal, TypeAlias, get_args
+from typing import Annotated, ClassVar, Literal, TypeAlias, get_args
 
 from treegen.errors import InputError
 from treegen.options import Help
@@ -21,6 +21,8 @@ _SIZES = ("max_leaves", "max_depth", "min_samples_leaf")
 @dataclass(frozen=True)
 class Settings:
     """A size left at None is chosen to suit the model and a microcontroller."""
+
+    heading: ClassVar[str] = "Training"
 
     task: Annotated[Task, Help(None, "auto is regression if the label is a number with many values.")] = (
         "auto"
@@ -42,13 +44,13 @@ class Settings:
     test_share: Annotated[float, Help("SHARE", "How many rows to hold out.")] = 0.25
     refit: Annotated[bool, Help(None, "Whether to fit again on all rows, once the model is measured.")] = True
     classes: Annotated[
-        Sequence[str | int | float] | None, Help("A,B,C", "The classes, in the order of their numbers.")
+        tuple[str, ...] | None, Help("A,B,C", "The classes, in the order of their numbers.")
     ] = None
 
     def __post_init__(self) -> None:
         if self.classes is not None:
             names = self.classes.split(",") if isinstance(self.classes, str) else self.classes
-            object.__setattr__(self, "classes", tuple(names))
+            object.__setattr__(self, "classes", tuple(map(str, names)))
         choices = {
             "task": get_args(Task),
             "model": get_args(ModelKind),

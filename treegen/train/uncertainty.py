@@ -11,7 +11,10 @@ from treegen.train.runs import Floats, Indexes
 _Z = 1.96
 _WIDE = 0.1  # an interval of more points than this deserves a word
 _WIDE_RATIO = 1.5  # and likewise between the ends of an RMS error's
-_LUCK = 1.5  # standard errors. That is few, since it is worse to flatter than to give two figures
+_LUCK = 2  # standard errors
+_MOST_LUCK = (
+    0.03  # in an accuracy's standard error, so that a small recording is not flattered for being small
+)
 _LEAST_GAP = 0.01
 _LEAST_RATIO = 1.1
 
@@ -40,6 +43,9 @@ def with_interval(scores: Evaluation, outcomes: Floats, clusters: Indexes, units
 
 def disagree(one: Evaluation, other: Evaluation) -> bool:
     """Tell whether two scores differ both by more than luck and by enough to matter."""
+    explained = [own.r2 for own in (one, other) if isinstance(own, RegressionScores) and own.r2 is not None]
+    if len(explained) == 2 and np.ptp(explained) < _LEAST_GAP:
+        return False
     return any(
         abs(first - second) > max(least, _LUCK * math.sqrt(first_variance + second_variance))
         for (first, first_variance, least), (second, second_variance, _) in zip(
@@ -77,7 +83,7 @@ def _errors(scores: Evaluation) -> list[tuple[float, float, float]]:
         return [(scores.flagged, _variance(scores.flagged, scores.rows), _LEAST_GAP)]
     recalls = [_variance(own.recall, own.rows) for own in scores.classes if own.recall is not None]
     return [
-        (1 - scores.accuracy, _variance(scores.accuracy, scores.rows), _LEAST_GAP),
+        (1 - scores.accuracy, min(_variance(scores.accuracy, scores.rows), _MOST_LUCK**2), _LEAST_GAP),
         (1 - scores.balanced_accuracy, sum(recalls) / len(recalls) ** 2, _LEAST_GAP),
     ]
 
