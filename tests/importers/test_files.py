@@ -20,7 +20,7 @@ from sklearn.preprocessing import FunctionTransformer
 from tests.support.agreement import assert_agrees
 from tests.support.sources import fit, grade, lgbm, readings, source, state, tree, wear, xgb
 from treegen import InputError, Model, convert
-from treegen.importers import is_model_file, open_source, oracle
+from treegen.importers import import_source, is_model_file, open_source
 from treegen.limits import LIMITS
 
 
@@ -87,6 +87,63 @@ def test_a_table_is_no_model_file(text, tmp_path):
         open_source(tmp_path / "rows.txt")
 
 
+@pytest.mark.parametrize(
+    "text", ['{"protected": {}, "payload": {"values": [[1]]}}', '{"model": "DHT22", "t": 1}', '[{"t": 1}]']
+)
+def test_json_that_is_data_is_no_model_file(text, tmp_path):
+    (tmp_path / "rows.json").write_text(text)
+    assert not is_model_file(tmp_path / "rows.json")
+
+
+def test_dumps_are_named_with_the_call_that_saves_a_model(tmp_path):
+    booster = source("xgboost-booster").estimator
+    booster.dump_model(tmp_path / "a.txt")
+    booster.dump_model(tmp_path / "b.json", dump_format="json", with_stats=True)
+    (tmp_path / "c.json").write_text(json.dumps(booster.get_dump(dump_format="json")))
+    (tmp_path / "d.txt").write_text("\n".join(booster.get_dump()))
+    (tmp_path / "e.json").write_text(booster.save_config())
+    dump = source("lightgbm").estimator.booster_.dump_model()
+    (tmp_path / "f.json").write_text(json.dumps(dump))
+    (tmp_path / "g.json").write_text(json.dumps(dump, indent=4, sort_keys=True))
+    for path in tmp_path.iterdir():
+        assert is_model_file(path)
+        with pytest.raises(InputError, match=r"(dump|configuration), which.*save_model"):
+            open_source(path)
+
+
+@pytest.mark.parametrize(
+    ("filename", "content", "words"),
+    [
+        ("m.pkl", b"version https://git-lfs.github.com/spec/v1\noid sha256:ab\nsize 5\n", "git lfs pull"),
+        ("m.onnx", b"\x08\x08", "ONNX"),
+        ("m", b"\x08\x08\x12\x08skl2onnx", "ONNX"),
+        ("m.bin", b"CBM1\x00", "CatBoost"),
+        ("m.bin", b"\x1c\x00\x00\x00TFL3", "TensorFlow Lite"),
+        ("m.h5", b"\x89HDF\r\n\x1a\n\x00keras_version", "Keras"),
+        ("m.xml", b'<?xml version="1.0"?>\n<PMML version="4.4">', "PMML"),
+        ("m.model", bytes(136) + b"\x0f" + bytes(7) + b"binary:logistic", "old binary format"),
+        ("m.pkl", b"cno_such_library\nModel\n.", "needs the Python package no_such_library"),
+        ("m.pkl", b"csklearn.tree.tree\nTree\n.", "pickled with another release"),
+        ("m.pkl", b"csklearn.tree\nGone\n._sklearn_version\x8c\x060.21.3", r"scikit-learn 0\.21\.3"),
+        ("m.pkl", b"c__main__\nprepare\n.", "the script that saved it"),
+    ],
+)
+def test_an_intact_file_that_does_not_open_is_named_for_what_it_is(filename, content, words, tmp_path):
+    (tmp_path / filename).write_bytes(content)
+    assert is_model_file(tmp_path / filename)
+    with pytest.raises(InputError, match=words):
+        open_source(tmp_path / filename, allow_pickle=True)
+
+
+def test_a_pickle_that_is_cut_off_is_called_damaged(tmp_path):
+    joblib.dump(source("tree").estimator, tmp_path / "m.pkl")
+    whole = (tmp_path / "m.pkl").read_bytes()
+    for length in range(20, len(whole) - 1, 61):
+        (tmp_path / "m.pkl").write_bytes(whole[:length])
+        with pytest.raises(InputError, match="damaged or cut off"):
+            open_source(tmp_path / "m.pkl", allow_pickle=True)
+
+
 def test_a_file_that_is_not_there(tmp_path):
     assert not is_model_file(tmp_path / "m.txt") and not is_model_file(tmp_path)
     with pytest.raises(InputError, match=r"Cannot read .*m\.json: No such file"):
@@ -107,7 +164,7 @@ class Announcement:
 @pytest.mark.parametrize("filename", ["m.pkl", "m.json", "m.skops", "m"])
 def test_a_pickle_runs_nothing_without_the_flag_whatever_its_name(filename, tmp_path, capsys):
     (tmp_path / filename).write_bytes(pickle.dumps(Announcement()))
-    with pytest.raises(InputError, match=r"runs any code.*--allow-pickle"):
+    with pytest.raises(InputError, match=r"runs any code.*allow_pickle=True"):
         open_source(tmp_path / filename)
     assert capsys.readouterr().out == ""
 
@@ -122,7 +179,7 @@ def test_a_pickle_opens_with_the_flag(filename, tmp_path):
 def test_skops_trusts_no_stranger_without_the_flag(tmp_path):
     pipeline, _ = fit(make_pipeline(FunctionTransformer(copy.copy), tree()), state)
     skops.io.dump(pipeline, tmp_path / "m.skops")
-    with pytest.raises(InputError, match=r"copy\.copy.*--allow-pickle"):
+    with pytest.raises(InputError, match=r"copy\.copy.*allow_pickle=True"):
         open_source(tmp_path / "m.skops")
     assert open_source(tmp_path / "m.skops", allow_pickle=True)[0].func is copy.copy
 
@@ -222,10 +279,9 @@ def damaged(whole, seed):
 
 def open_and_ask(path):
     with suppress(InputError):
-        opened = open_source(path)
-        model = convert(opened)
-        row = [len(feature.categories) for feature in model.features]
-        return oracle(opened, model).ask_rows(np.array([row], float))
+        oracle = import_source(open_source(path))
+        row = [len(feature.categories) for feature in oracle.model.features]
+        return oracle.ask_rows(np.array([row], float))
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from tests.support.agreement import assert_agrees
 from tests.support.sources import NUMBERS, fit, grade, lgbm, readings, small, source, tree, wear, xgb
 from treegen import InputError, convert
-from treegen.importers.floats import before_cast
+from treegen.importers.common.rounding import before_cast
 
 
 def names(model):
@@ -110,12 +110,13 @@ def test_a_threshold_before_the_cast_splits_as_it_does_after(threshold):
         assert last == np.inf or float(np.nextafter(last, np.inf).astype(np.float32)) > threshold
 
 
-def test_the_users_rows_decide_a_value_that_float32_makes_ambiguous():
+def test_a_float32_stands_for_its_decimal_unless_the_rows_are_float32():
     estimator, frame = fit(small("HistGradientBoostingRegressor", max_bins=15), wear)
     narrowed = frame.astype(np.float32)
     assert (estimator.predict(frame) != estimator.predict(narrowed)).any()
     assert_array_equal(convert(estimator, frame).predict(frame), estimator.predict(frame))
-    assert_array_equal(convert(estimator).predict(frame), estimator.predict(narrowed))
+    assert_array_equal(convert(estimator).predict(frame), estimator.predict(frame))
+    assert_array_equal(convert(estimator, narrowed).predict(frame), estimator.predict(narrowed))
 
 
 def test_rows_that_only_float64_tells_apart_follow_the_majority_with_a_warning():

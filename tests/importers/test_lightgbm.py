@@ -67,7 +67,7 @@ def test_tiny_magnitudes_go_the_way_of_zero(zero_as_missing):
 def test_a_sparse_matrix_keeps_its_tiny_magnitudes():
     values = sparse.csr_matrix(np.resize([-1.0, 0.0, 1.0], (90, 1)))
     estimator = lgbm("Regressor").fit(values, np.resize([1, 9, 4], 90))
-    rows = sparse.csr_matrix(np.float32([[-1e-35], [-1e-36], [1e-35]]))
+    rows = sparse.csr_matrix([[-1.0000001e-35], [-1e-35], [-1e-36], [1e-35]])
     assert_allclose(assert_agrees(estimator, values).predict(rows), estimator.predict(rows))
 
 

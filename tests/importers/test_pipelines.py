@@ -59,7 +59,7 @@ def test_a_scaler_folds_exactly_in_the_callers_dtype(scaler, dtype):
     assert frame.equals((readings() * 7).astype(dtype))
 
 
-def test_without_data_scalers_compute_in_float64():
+def test_one_scaler_may_follow_another():
     pipeline, frame = fit(make_pipeline(StandardScaler(), MinMaxScaler(), tree()), state)
     assert_agrees(pipeline, None, rows_from=frame)
 

@@ -4,7 +4,8 @@ import pytest
 
 from tests.support.sources import ONE_OF_EACH_FAMILY, source
 from treegen import InputError, convert
-from treegen.importers import releases, xgboost
+from treegen.importers import releases
+from treegen.importers.libraries.xgboost import document
 
 
 @pytest.fixture(autouse=True)
@@ -18,6 +19,6 @@ def test_a_model_that_is_read_rightly_converts(name):
 
 
 def test_a_model_that_is_misread_is_refused(monkeypatch):
-    monkeypatch.setattr(xgboost, "dropout_weights", lambda learner: None)
+    monkeypatch.setattr(document, "dropout_weights", lambda learner: None)
     with pytest.raises(InputError, match="newer than treegen knows"):
         convert(source("xgboost-dart").estimator)

@@ -17,7 +17,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTre
 from tests.support.agreement import assert_agrees
 from tests.support.sources import both, fit, grade, readings, small, source, state, tree, wear, worn
 from treegen import ID3Classifier, InputError, convert
-from treegen.importers import sklearn_trees
+from treegen.importers.libraries.sklearn import forests
 from treegen.limits import LIMITS
 from treegen.model import above
 
@@ -74,7 +74,7 @@ def test_a_classifier_with_several_outputs_is_refused(estimator):
 
 
 def test_nodes_with_an_unknown_field_are_refused(monkeypatch):
-    monkeypatch.setattr(sklearn_trees, "_NODE_FIELDS", sklearn_trees._NODE_FIELDS - {"impurity"})
+    monkeypatch.setattr(forests, "_NODE_FIELDS", forests._NODE_FIELDS - {"impurity"})
     with pytest.raises(InputError, match="stores impurity"):
         convert(source("tree").estimator)
 
@@ -188,7 +188,7 @@ def test_a_method_replaced_on_one_object_is_refused():
 def test_too_many_nodes_are_refused_before_they_are_read(monkeypatch):
     estimator, _ = fit(small("RandomForestRegressor"), wear)
     monkeypatch.setitem(LIMITS, "nodes", 100)
-    monkeypatch.delattr(sklearn_trees, "read_tree")
+    monkeypatch.delattr(forests, "read_tree")
     with pytest.raises(InputError, match="the limit is 100"):
         convert(estimator)
 

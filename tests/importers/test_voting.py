@@ -22,7 +22,7 @@ def test_each_tree_casts_one_vote_and_the_warning_counts_the_changed_rows():
 
 
 def test_without_data_the_warning_says_that_nothing_was_measured():
-    with pytest.warns(UserWarning, match="Pass data to measure"):
+    with pytest.warns(UserWarning, match="Pass `data` to measure"):
         convert(convert(source("extra-trees").estimator), voting="hard")
 
 

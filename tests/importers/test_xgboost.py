@@ -10,7 +10,7 @@ from scipy import sparse
 from tests.support.agreement import assert_agrees
 from tests.support.sources import both, cycles, fit, grade, readings, source, wear, worn, xgb
 from treegen import InputError, convert
-from treegen.importers.xgboost_labels import stored_dtype
+from treegen.importers.libraries.xgboost.category_labels import stored_dtype
 
 
 @pytest.mark.parametrize(

@@ -3,14 +3,14 @@
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 
-from treegen.importers import convert, oracle
+from treegen.importers import import_source
 from treegen.verification import edge_rows
 
 
 def assert_agrees(source, data, rows_from=None):
     """Convert, and compare on the data and on edge rows. `rows_from` gives rows that convert never sees."""
-    model = convert(source, data)
-    judge = oracle(source, model, data)
+    judge = import_source(source, data)
+    model = judge.model
     own = model.encode(rows_from if data is None else data)
     if data is not None:
         _assert_same(model, own, judge.ask_data(data))

@@ -7,15 +7,19 @@ import pandas as pd
 import pytest
 from sklearn.datasets import load_breast_cancer, load_iris
 from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import treegen
 from tests.support import pump
+from tests.support.sources import fit, readings, wear, xgb
 from tests.support.tools import hide_tools
 from treegen import CheckError, chips
 from treegen.emit import generate
 from treegen.layouts import Options
 from treegen.model import Threshold, Tree, above
+from treegen.model.budget import Budget
 from treegen.verification import check, make_cases
 
 
@@ -82,12 +86,40 @@ def test_rows_that_the_source_refuses_are_held_to_the_model(iris):
     assert cases.from_source[cases.from_data].all()
 
 
+@pytest.mark.filterwarnings("ignore:The source tells apart")
 def test_the_source_sees_the_original_float64_rows():
     data = np.repeat([[1.0], [1.0 + 1e-12]], 30, axis=0)  # one float32 value, which the source tells apart
     estimator = HistGradientBoostingRegressor(max_iter=2).fit(data, np.repeat([0.0, 1.0], 30))
     cases = make_cases(treegen.convert(estimator), estimator, data)
     assert np.array_equal(cases.outputs[:60, 0], estimator.predict(data))
     assert cases.outputs[0] != cases.outputs[59]
+
+
+def test_verify_holds_the_code_exported_without_rows_to_those_rows():
+    data = np.random.default_rng(0).normal(size=(200, 2))  # each threshold is one of these, to 17 digits
+    pipeline = make_pipeline(StandardScaler(), xgb("Regressor")).fit(data, data.sum(axis=1))
+    assert not np.allclose(treegen.convert(pipeline).predict(data), pipeline.predict(data), atol=1e-4)
+    with pytest.raises(CheckError, match=r"(?s)with no `data`.*data row"):
+        treegen.verify(pipeline, data, language="c")
+    assert treegen.verify(pipeline, data[:50] + 1, language="c", exported_with=data).passed
+
+
+def test_decimal_rows_pass_unless_the_wrong_dtype_is_taken():
+    pipeline, _ = fit(make_pipeline(StandardScaler(), xgb("Regressor")), wear)
+    assert treegen.verify(pipeline, readings(seed=1), language="c").passed
+    wrong = generate(treegen.convert(pipeline, fitted_on="float32"))
+    assert check([wrong], ["host"], pipeline).failed  # on edge rows alone
+
+
+def test_a_budgets_options_are_the_default():
+    model = replace(pump.classifier(), budget=Budget(4096, "cortex-m3"))
+    assert outcomes(treegen.verify(model, language="c")) == [("c", "cortex-m3", "passed")]
+
+
+def test_a_compiler_with_no_address_sanitizer_does_not_pass_a_sanitized_check():
+    (result,) = check([generate(pump.classifier())], [chips.Target(compiler="zig", sanitize=True)]).checks
+    assert result.status == "not run"
+    assert "sanitizers" in result.reason
 
 
 def test_integers_that_an_array_widens_to_floats_are_not_passed_off_to_the_source():

@@ -17,6 +17,7 @@ DIALECTS = {
     "c": ("-x", "c", "-std=c99"),
     "cpp": ("-x", "c++", "-std=c++11", "-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics"),
 }
+_OVERRUN = "int main(void) { char two[2] = {0}, *volatile past = two + 2; return *past; }\n"
 
 
 @dataclass(frozen=True)
@@ -36,23 +37,40 @@ class Compiler:
 def find_compiler(target: Target, language: str = "c") -> Compiler:
     """Return the first compiler that works for this target, or raise CannotRun."""
     search = tuple(os.get_exec_path()), _platformio_packages()
-    if compiler := _first_working(target.chip, target.compiler, language, search):
+    sanitize = target.sanitize and target.chip == HOST
+    if compiler := _first_working(target.chip, target.compiler, language, sanitize, search):
         return compiler
     what = target.compiler or {"c": "C compiler", "cpp": "C++ compiler"}[language]
+    if sanitize:
+        raise CannotRun(f"Found no {what} whose sanitizers work here.", install_command(target.facts.package))
     package = target.compiler if target.compiler in ("clang", "zig") else target.facts.package
     raise CannotRun(f"Found no {what} for {target.facts.title}.", install_command(package))
 
 
 @cache
-def _first_working(chip: str, wanted: str | None, language: str, _search: object) -> Compiler | None:
+def _first_working(
+    chip: str, wanted: str | None, language: str, sanitize: bool, _search: object
+) -> Compiler | None:
     # Being there is not enough: Debian packages a compiler apart from its C++ half and its C library.
     with scratch_folder() as folder:
         shutil.copyfile(EMPTY_MODEL, folder / "probe.c")
         for compiler in _candidates(chip, wanted):
             probe = [*compiler.compile, *DIALECTS[language], "-c", "probe.c", "-o", "probe.o"]
-            if not invoke(probe, folder).returncode:
+            if not invoke(probe, folder).returncode and (not sanitize or _catches_overrun(compiler, folder)):
                 return compiler
     return None
+
+
+def _catches_overrun(compiler: Compiler, folder: Path) -> bool:
+    """zig takes the sanitizers' flags, and has no AddressSanitizer. Others lack its run-time library."""
+    (folder / "overrun.c").write_text(_OVERRUN, encoding="ascii")
+    for sanitizers in ("address", "address,undefined"):  # zig takes long to build UBSan, so that comes last
+        build = invoke(
+            [*compiler.link, "-O0", f"-fsanitize={sanitizers}", "overrun.c", "-o", "a.exe"], folder
+        )
+        if build.returncode or "stack-buffer-overflow" not in invoke([folder / "a.exe"], folder).stdout:
+            return False
+    return True
 
 
 def _candidates(chip: str, wanted: str | None) -> Iterator[Compiler]:

@@ -1,25 +1,29 @@
 """Fitted models from other libraries, as Models. Each library's name and quirks end here.
 
-A reader turns an estimator into a Draft, whose trees split the columns that the estimator is given.
-Folding then restates each split in terms of the raw inputs, and in float32.
+`libraries` reads an estimator's trees, and `pipelines` traces its columns back to the raw inputs.
+`precision` settles their dtypes. `folding` then restates each split on those inputs, and in float32.
 """
 
-from treegen.importers.conversion import convert, depends_on_rows
-from treegen.importers.files import is_model_file, open_source, saved_model_in, saved_models
-from treegen.importers.oracles import Answers, Oracle, oracle
+from treegen.importers.conversion import convert, depends_on_rows, import_source, without_rows
+from treegen.importers.model_files import is_model_file, open_source, saved_model_in, saved_models
+from treegen.importers.oracles import Answers, LibraryOracle, Oracle
+from treegen.importers.precision import FittedOn
 from treegen.importers.voting import Disagreement, disagreement, with_hard_voting
 
 __all__ = [
     "Answers",
     "Disagreement",
+    "FittedOn",
+    "LibraryOracle",
     "Oracle",
     "convert",
     "depends_on_rows",
     "disagreement",
+    "import_source",
     "is_model_file",
     "open_source",
-    "oracle",
     "saved_model_in",
     "saved_models",
     "with_hard_voting",
+    "without_rows",
 ]

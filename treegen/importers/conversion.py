@@ -1,48 +1,86 @@
-"""From anything that treegen supports to a Model."""
+"""From anything that treegen supports to a Model, and to the oracle that it must agree with."""
 
 import warnings
-from typing import Any
+from typing import Any, get_args
 
-from treegen.importers.estimators import own_model
+import numpy as np
+
+from treegen.errors import InputError
 from treegen.importers.folding import fold
-from treegen.importers.oracles import oracle
+from treegen.importers.libraries import own_model
+from treegen.importers.oracles import LibraryOracle, Oracle
+from treegen.importers.pipelines.predictor import describe, reporting_damage
+from treegen.importers.precision import FittedOn, settle_dtypes
 from treegen.importers.releases import require_agreement, untested_releases
-from treegen.importers.source import describe, reporting_damage
 from treegen.importers.voting import disagreement, with_hard_voting
 from treegen.model import Model, validate
 from treegen.targets import require_choice
 
 
-def convert(source: Any, data: Any = None, *, voting: str = "soft") -> Model:
+def convert(
+    source: Any, data: Any = None, *, voting: str = "soft", fitted_on: FittedOn | None = None
+) -> Model:
     """Return the Model that answers as `source` does: a fitted estimator, pipeline, search or booster.
 
-    `data` holds rows as the source takes them. It supplies names and input types, and decides the
-    float32 values that stand for inputs on both sides of a threshold. `voting="hard"` gives each tree
-    of a forest one whole vote, which changes some answers; a warning says how many on `data`.
+    `data` holds rows as the source takes them, and supplies names and dtypes. `fitted_on` is needed only
+    where neither they nor the source show its dtype. `voting="hard"` gives each tree of a forest one
+    whole vote, which changes some answers; a warning says how many on `data`.
     """
     require_choice("voting", voting, ("soft", "hard"))
-    with reporting_damage(source):
-        model = own_model(source) or _imported(source, data)
+    model = import_source(source, data, fitted_on).model
     if voting == "soft":
         return model
     voted = with_hard_voting(model)
     if data is None:
-        warnings.warn("Hard voting changes some answers. Pass data to measure how many.", stacklevel=2)
+        warnings.warn("Hard voting changes some answers. Pass `data` to measure how many.", stacklevel=2)
     else:
         warnings.warn(str(disagreement(model, voted, model.encode(data))), stacklevel=2)
     return voted
+
+
+def import_source(
+    source: Any, data: Any = None, fitted_on: FittedOn | None = None, *, has_dtypes: bool = True
+) -> Oracle:
+    """Convert a source, and return the oracle that holds the Model. Rows from a CSV file have no dtypes."""
+    if fitted_on is not None:
+        require_choice("fitted_on", fitted_on, get_args(FittedOn))
+    if isinstance(source, Oracle):
+        return source
+    with reporting_damage(source):
+        if own := own_model(source):
+            return Oracle(own)
+        predictor, *rivals = settle_dtypes(describe(source, data), fitted_on, has_dtypes)
+        model = validate(fold(predictor))
+        if any(fold(rival).trees != model.trees for rival in rivals):
+            raise InputError(
+                f"Nothing in this {model.source} shows whether it was fitted on float32 or on float64, and "
+                'a reading on a limit goes a different way in each. Pass `fitted_on="float64"`, which is '
+                'what pandas and NumPy use unless told otherwise, or `fitted_on="float32"`.'
+            )
+        library = LibraryOracle(model, predictor)
+        if releases := untested_releases():
+            require_agreement(library, releases)
+    return library
 
 
 def depends_on_rows(source: Any) -> bool:
     """Tell whether `data` can move a limit: where the source scales or compares its inputs as float64."""
     if own_model(source):
         return False
-    described = describe(source, None)
-    return described.draft.compares_float64 or any(column.kind == "scaled" for column in described.columns)
+    predictor = describe(source, None)
+    return any(map(predictor.feels_rounding, range(len(predictor.columns))))
 
 
-def _imported(source: Any, data: Any) -> Model:
-    model = validate(fold(describe(source, data)))
-    if releases := untested_releases():
-        require_agreement(oracle(source, model, data), releases)
-    return model
+def without_rows(source: Any, informed: Oracle, data: Any, fitted_on: FittedOn | None = None) -> Oracle:
+    """Return the conversion that has not seen `data`, if it treats those rows otherwise than `informed`."""
+    if data is None or not isinstance(informed, LibraryOracle):
+        return informed
+    try:
+        blind = import_source(source, None, fitted_on)
+    except InputError:  # nobody can have exported it without rows
+        return informed
+    models = blind.model, informed.model
+    if len({tuple(feature.categories for feature in model.features) for model in models}) > 1:
+        return informed  # the rows supply labels, without which the code takes other inputs
+    rows = informed.model.encode(data)
+    return informed if np.array_equal(models[0].scores(rows), models[1].scores(rows)) else blind

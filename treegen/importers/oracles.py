@@ -9,13 +9,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from treegen.errors import InputError
-from treegen.importers.columns import find_columns, is_sparse
-from treegen.importers.draft import summary
-from treegen.importers.estimators import own_model
-from treegen.importers.floats import Floats
-from treegen.importers.inputs import Input
-from treegen.importers.source import Source, describe, quietly
-from treegen.model import UNKNOWN, Feature, Model, Rows, as_frame
+from treegen.importers.common.data_columns import find_columns, is_sparse
+from treegen.importers.common.fitted_trees import summary
+from treegen.importers.common.rounding import Floats
+from treegen.importers.pipelines.predictor import Predictor, quietly
+from treegen.importers.pipelines.raw_inputs import Input
+from treegen.model import INTEGER_TYPES, UNKNOWN, Feature, Model, Rows, as_frame
 
 _MAGNITUDES = (np.inf, float(np.finfo(np.float32).max), 1e34, 1e28, 1e20, 1e10, 1.0)
 
@@ -52,12 +51,6 @@ class Oracle:
         return self.ask_rows(self.model.encode(data))
 
 
-def oracle(source: Any, model: Model, data: Any = None) -> Oracle:
-    """Return the oracle for the `model` that `convert(source, data)` made."""
-    own = own_model(source)
-    return Oracle(own) if own else _Library(model, describe(source, data))
-
-
 @dataclass(frozen=True)
 class _Domain:
     """What the source takes for one feature."""
@@ -68,13 +61,15 @@ class _Domain:
 
 
 @dataclass(frozen=True)
-class _Library(Oracle):
-    source: Source = field(repr=False)
+class LibraryOracle(Oracle):
+    predictor: Predictor = field(repr=False)
 
     def accepts(self, rows: Rows) -> NDArray[np.bool_]:
         accepted = np.ones(len(rows), bool)
         for feature, domain, cells in zip(self.model.features, self._domains, rows.T, strict=True):
-            if not feature.is_category:
+            if bounds := INTEGER_TYPES.get(feature.type):  # an array of inputs may have widened it
+                accepted &= cells == np.floor(cells).clip(*bounds)
+            elif not feature.is_category:
                 accepted &= np.where(np.isnan(cells), domain.missing, np.abs(cells) <= domain.magnitude)
             elif None in feature.categories:
                 accepted &= ((cells != UNKNOWN) | domain.unseen) & (
@@ -85,7 +80,7 @@ class _Library(Oracle):
         return accepted
 
     def ask_rows(self, rows: Rows) -> Answers:
-        intake = self.source.intake
+        intake = self.predictor.intake
         values = {
             index: _decoded(intake.inputs[index], feature, cells)
             for index, feature, cells in zip(self._indices, self.model.features, rows.T, strict=True)
@@ -94,7 +89,7 @@ class _Library(Oracle):
             return self._answers(intake.table(values, len(rows)), rows)
 
     def ask_data(self, data: Any) -> Answers:
-        intake, rows = self.source.intake, self.model.encode(data)
+        intake, rows = self.predictor.intake, self.model.encode(data)
         if is_sparse(data):
             return self._answers(data.copy(), rows)
         frame = as_frame(data)
@@ -108,7 +103,7 @@ class _Library(Oracle):
             return super().ask_rows(rows)
         try:
             with quietly():
-                labels, outputs = self.source.draft.ask(self.source.intake.prepare(table))
+                labels, outputs = self.predictor.fitted.ask(self.predictor.intake.prepare(table))
         except ValueError as error:
             raise InputError(
                 f"The {self.model.source} refuses some of the rows ({summary(error)}). Leave them out."
@@ -119,13 +114,13 @@ class _Library(Oracle):
         classes = None
         if labels is not None:
             classes = pd.Index(self.model.classes, dtype=object).get_indexer(pd.Index(labels, dtype=object))
-        rounding = _float32_error(self.model, rows) if self.source.draft.sums_in_float32 else 0.0
+        rounding = _float32_error(self.model, rows) if self.predictor.fitted.sums_in_float32 else 0.0
         return Answers(classes, outputs, rounding)
 
     @cached_property
     def _indices(self) -> list[int]:
         """The source's input for each of the model's features."""
-        index_of = {each.feature.name: index for index, each in enumerate(self.source.intake.inputs)}
+        index_of = {each.feature.name: index for index, each in enumerate(self.predictor.intake.inputs)}
         if len(index_of) == len(self.model.features):
             return list(range(len(index_of)))
         return [index_of[feature.name] for feature in self.model.features]
@@ -133,7 +128,7 @@ class _Library(Oracle):
     @cached_property
     def _domains(self) -> list[_Domain]:
         """Find out by trying. Numbers that pass through the same steps are tried together."""
-        inputs = self.source.intake.inputs
+        inputs = self.predictor.intake.inputs
         groups: dict[object, list[int]] = {}
         for index in self._indices:
             each = inputs[index]
@@ -145,13 +140,13 @@ class _Library(Oracle):
         return [domains[index] for index in self._indices]
 
     def _domain(self, group: list[int]) -> _Domain:
-        first = self.source.intake.inputs[group[0]]
+        first = self.predictor.intake.inputs[group[0]]
 
         def takes(*values: Any) -> bool:
             try:
                 with quietly():
-                    table = self.source.intake.table(dict.fromkeys(group, values), len(values))
-                    self.source.draft.ask(self.source.intake.prepare(table))
+                    table = self.predictor.intake.table(dict.fromkeys(group, values), len(values))
+                    self.predictor.fitted.ask(self.predictor.intake.prepare(table))
             except (TypeError, ValueError):
                 return False
             return True
@@ -166,13 +161,13 @@ class _Library(Oracle):
 def _decoded(each: Input, feature: Feature, cells: Floats) -> Any:
     """Turn what the chip is given back into what the source takes."""
     if not feature.is_category:
-        return each.deciding(cells)
+        return each.stands_for(cells)
     labels = [each.unseen, *(each.missing if label is None else label for label in feature.categories)]
     return np.array(labels, dtype=object)[cells.astype(np.intp)]
 
 
 def _as_taken(each: Input, column: "pd.Series[Any] | None", length: int) -> Any:
-    """Leave the user's numbers as they are. Categories get the dtype that the source was fitted with."""
+    """Numbers keep a dtype of their own. Categories get the one that the source was fitted with."""
     if column is None:
         return each.column((), length)
     if each.feature.is_category:
@@ -180,7 +175,7 @@ def _as_taken(each: Input, column: "pd.Series[Any] | None", length: int) -> Any:
             np.where(column.isna(), np.array(each.missing, object), column.astype(object)), length
         )
     is_category = isinstance(column.dtype, pd.CategoricalDtype)
-    return (column.astype(object).infer_objects() if is_category else column).reset_index(drop=True)
+    return each.taken(column.astype(object).infer_objects() if is_category else column).reset_index(drop=True)
 
 
 def _float32_error(model: Model, rows: Rows) -> float:

@@ -6,10 +6,11 @@ import sys
 import numpy as np
 
 from treegen.errors import InputError
+from treegen.importers.libraries import LIBRARIES
 from treegen.importers.oracles import Oracle
 from treegen.model import INTEGER_TYPES, Model, Rows, Threshold
 
-NEWEST_TESTED = {"sklearn": (1, 10), "xgboost": (3, 4), "lightgbm": (4, 7)}
+NEWEST_TESTED = {library.package: library.newest_tested for library in LIBRARIES}
 
 _TRIAL_ROWS = 200
 _TOLERANCE = 1e-5  # a misread model is off by far more, and `verify` holds it to the promise

@@ -1,7 +1,8 @@
-"""Proving that generated code answers as its source does, on the host and on simulated chips."""
+"""Checking that generated code answers as its source does, on the host and on simulated chips."""
 
 from treegen.verification.cases import Cases, make_cases
 from treegen.verification.checking import (
+    OPTIONAL_LANGUAGES,
     Progress,
     check,
     check_jobs,
@@ -12,17 +13,19 @@ from treegen.verification.checking import (
     verify,
 )
 from treegen.verification.comparison import Comparison, Mismatch, compare
-from treegen.verification.costs import Cost, bench, costs_of, longest_path
+from treegen.verification.costs import Cost, MeasuredCost, bench, costs_of, longest_path
 from treegen.verification.edges import edge_rows
 from treegen.verification.on_disk import generated_files, has_unknown_shortcut, library_files, read_code
 from treegen.verification.report import LANGUAGE_TITLES, Check, Report
 
 __all__ = [
     "LANGUAGE_TITLES",
+    "OPTIONAL_LANGUAGES",
     "Cases",
     "Check",
     "Comparison",
     "Cost",
+    "MeasuredCost",
     "Mismatch",
     "Progress",
     "Report",

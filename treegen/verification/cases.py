@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treegen.importers import oracle
+from treegen.importers import LibraryOracle, import_source
 from treegen.layouts import Plan
-from treegen.model import INTEGER_TYPES, Model, Rows, as_frame
+from treegen.model import Model, Rows, as_frame
 from treegen.verification.edges import find_edges
 
 PRECISION = 1e-6
@@ -60,12 +60,10 @@ def make_cases(
     source: Any = None,
     data: Any = None,
     *,
-    as_converted: Model | None = None,
     plans: Iterable[Plan] = (),
 ) -> Cases:
-    """Gather the user's rows and the edge rows. `source` is what the model was converted from.
+    """Gather the user's rows and the edge rows. `source` is what the model was converted from, or its Oracle.
 
-    An array of inputs may widen the model's types. `as_converted` is then the model before that.
     `plans` are those of the code to be checked, whose shortcuts have edges of their own.
     """
     given = np.empty((0, len(model.features))) if data is None else model.encode(data)
@@ -80,9 +78,8 @@ def make_cases(
     scores = model.scores(rows)
     classes, outputs = model.decide(scores) if model.is_classifier else None, model.outputs(scores)
     rounding = np.zeros_like(outputs)
-    if source is not None and not isinstance(source, Model):
-        library = oracle(source, as_converted or model, data)
-        from_source = library.accepts(rows) & _fit_types(rows, library.model)
+    if source is not None and isinstance(library := import_source(source, data), LibraryOracle):
+        from_source = library.accepts(rows)
         replies = []
         # The source gets the user's rows as they came, not their float32 copy.
         if data is not None and (askable := from_data & from_source).any():
@@ -109,14 +106,6 @@ def make_cases(
         rules=_rules(model, rows),
         is_sample=edges.is_sample,
     )
-
-
-def _fit_types(rows: Rows, model: Model) -> NDArray[np.bool_]:
-    fit = np.ones(len(rows), dtype=bool)
-    for feature, cells in zip(model.features, rows.T, strict=True):
-        if feature.type in INTEGER_TYPES:
-            fit &= cells == np.floor(cells).clip(*INTEGER_TYPES[feature.type])
-    return fit
 
 
 def _scale(model: Model, outputs: NDArray[np.float64]) -> NDArray[np.float64]:

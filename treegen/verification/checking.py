@@ -8,16 +8,19 @@ import numpy as np
 
 from treegen import chips
 from treegen.chips import HOST, Answers, CannotRun, ProgramError, Target
-from treegen.emit import Code, generate_all
-from treegen.importers import convert
+from treegen.emit import BACKENDS, Code, generate_all
+from treegen.importers import FittedOn, import_source, without_rows
 from treegen.layouts import Options
 from treegen.model import Model
-from treegen.targets import LANGUAGES, ChipName, Goal, Inputs, Language, LayoutName
+from treegen.targets import LANGUAGES, ChipName, Goal, InputForm, Language, LayoutName
 from treegen.verification.cases import Cases, make_cases
 from treegen.verification.comparison import Comparison, compare, compare_bits, describe_row
-from treegen.verification.report import LANGUAGE_TITLES, Check, Report
+from treegen.verification.report import Check, Report
 
 Progress = Callable[[str], None]
+
+OPTIONAL_LANGUAGES = tuple(name for name in LANGUAGES if not BACKENDS[name].is_header)
+"""Those that need a toolchain of their own, and may go unchecked unless they were asked for."""
 
 _LEAST_SIMULATED_ROWS, _MOST_SIMULATED_ROWS = 100, 100_000
 _SIMULATED_CYCLES = 200_000_000  # a few seconds, in either simulator
@@ -34,22 +37,35 @@ class _Run:
 def verify(
     source: Any,
     data: Any = None,
-    chip: ChipName = "generic",
+    chip: ChipName | None = None,
     language: Language | None = None,
-    optimize: Goal = "speed",
+    optimize: Goal | None = None,
     layout: LayoutName | None = None,
     *,
-    inputs: Inputs | None = None,
+    inputs: InputForm | None = None,
+    fitted_on: FittedOn | None = None,
+    exported_with: Any = None,
 ) -> Report:
-    """Generate code, run it on the chip's simulator or on the host, and compare it with the source.
+    """Generate code as `export` does, run it on a simulator or the host, and compare it with the source.
+
+    The code must answer `data` rightly whether or not `export` was given those rows. `exported_with` says
+    which rows it was given, and then only that code is checked.
 
     Raises CheckError on a mismatch, or if the check could not run. With no `language`, all three are
     checked, and only Rust may go unchecked for want of a toolchain; the report then says so.
     """
-    options = Options(chip, optimize, layout, inputs)
-    model = convert(source, data)
-    codes = generate_each(model, options, language, data)
-    return check(codes, targets_for(chip), source, data).require(optional=() if language else ("rust",))
+    known = data if exported_with is None else exported_with
+    informed = import_source(source, known, fitted_on)
+    exported = without_rows(source, informed, data, fitted_on) if exported_with is None else informed
+    options = exported.model.options(chip, optimize, layout, inputs)
+    codes = generate_each(exported.model, options, language, known if exported is informed else None)
+    report = check(codes, targets_for(options.chip), exported, data)
+    if exported is not informed:
+        report = report.advising(
+            "This is the code that `export` writes with no `data`. Give it these rows, and it follows them; "
+            "then pass them here as `exported_with` too."
+        )
+    return report.require(optional=() if language else OPTIONAL_LANGUAGES)
 
 
 def generate_each(
@@ -64,7 +80,7 @@ def generate_each(
 
 def languages_for(options: Options) -> list[Language]:
     """Leave out Rust where a layout is forced whose tables it would keep in an AVR's RAM."""
-    return [name for name in LANGUAGES if options.has_tables(name) or options.layout in (None, "branches")]
+    return [name for name in LANGUAGES if BACKENDS[name].supports(options)]
 
 
 def targets_for(chip: str) -> list[str]:
@@ -92,15 +108,13 @@ def check_jobs(
 ) -> Report:
     """Do as `check` does, for chosen pairs of a Code and a target."""
     plan = min((code.plan for code, _ in jobs), key=lambda plan: plan.inputs.is_array)
-    is_widened = source is not None and plan.model.fingerprint != plan.id
-    as_converted = convert(source, data) if is_widened else None
     plans = [code.plan for code, _ in jobs if code.plan.model.features == plan.model.features]
-    everything = make_cases(plan.model, source, data, as_converted=as_converted, plans=plans)
+    everything = make_cases(plan.model, source, data, plans=plans)
 
     def attempt(job: tuple[Code, Target | str]) -> _Run:
         code, target = job[0], chips.as_target(job[1])
         if progress:
-            progress(f"Checking {LANGUAGE_TITLES[code.language]} on {target.chip}")
+            progress(f"Checking {code.backend.title} on {target.chip}")
         return _run(code, target, _affordable(everything, code, target))
 
     runs = chips.in_parallel(attempt, jobs)

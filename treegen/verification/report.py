@@ -1,17 +1,18 @@
 """What was checked where, and how it went."""
 
 from collections.abc import Collection
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal, TypeAlias
 
 from treegen.chips import with_install
+from treegen.emit import BACKENDS
 from treegen.errors import CheckError
 from treegen.verification.comparison import Mismatch
 
 Status: TypeAlias = Literal["passed", "failed", "not run", "compiled"]
 """"compiled" is for a chip that has no simulator: the code built without a warning, and was not run."""
 
-LANGUAGE_TITLES = {"c": "C", "cpp": "C++", "rust": "Rust"}
+LANGUAGE_TITLES: dict[str, str] = {name: each.title for name, each in BACKENDS.items()}
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,11 @@ class Report:
     def passed(self) -> bool:
         """Whether code ran, and every check that can be made was made and held."""
         return any(check.status == "passed" for check in self.checks) and not (self.failed or self.not_run)
+
+    def advising(self, advice: str) -> "Report":
+        """Add advice to each check that gave wrong answers."""
+        advised = (replace(c, reason=f"{c.reason} {advice}") if c.mismatch_count else c for c in self.checks)
+        return Report(tuple(advised))
 
     def require(self, optional: Collection[str] = ()) -> "Report":
         """Raise CheckError if a check failed, or one was not run whose language is not optional."""

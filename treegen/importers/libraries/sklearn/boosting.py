@@ -1,19 +1,26 @@
 """scikit-learn's GradientBoosting, HistGradientBoosting and AdaBoost."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from treegen.errors import InputError
-from treegen.importers.classes import known_class
-from treegen.importers.draft import Draft, link_nodes, plain_labels, require_few_nodes
-from treegen.importers.members import pool
-from treegen.importers.sklearn_trees import (
-    draft_of,
+from treegen.importers.common.fitted_trees import (
+    FittedTrees,
+    link_nodes,
+    midpoint,
+    plain_labels,
+    require_few_nodes,
+)
+from treegen.importers.common.library import Reader
+from treegen.importers.common.members import pool
+from treegen.importers.common.recognition import known_class
+from treegen.importers.libraries.sklearn.forests import (
     features_of,
+    fitted_trees,
     read_member,
     read_tree,
     require_known_fields,
@@ -46,7 +53,7 @@ def _link(estimator: Any) -> dict[str, Any]:
     return _LINKS[name]
 
 
-def _read_gradient_boosting(estimator: Any) -> Draft:
+def _read_gradient_boosting(estimator: Any, _given: Any) -> FittedTrees:
     start = estimator.init_
     is_dummy = known_class(start, {"DummyClassifier", "DummyRegressor"})
     if start != "zero" and not (is_dummy and start.strategy != "stratified"):
@@ -62,7 +69,7 @@ def _read_gradient_boosting(estimator: Any) -> Draft:
         for score, member in enumerate(stage)
     ]
     base = estimator._raw_predict_init(np.zeros((1, estimator.n_features_in_), np.float32))
-    return draft_of(
+    return fitted_trees(
         estimator,
         trees,
         "scikit-learn gradient boosting model",
@@ -72,7 +79,7 @@ def _read_gradient_boosting(estimator: Any) -> Draft:
     )
 
 
-def _read_histogram_boosting(estimator: Any) -> Draft:
+def _read_histogram_boosting(estimator: Any, _given: Any) -> FittedTrees:
     require_few_nodes(sum(len(predictor.nodes) for stage in estimator._predictors for predictor in stage))
     features = list(features_of(estimator))
     places = list(range(len(features)))
@@ -87,7 +94,7 @@ def _read_histogram_boosting(estimator: Any) -> Draft:
         for stage in estimator._predictors
         for score, predictor in enumerate(stage)
     ]
-    draft = draft_of(
+    fitted = fitted_trees(
         estimator,
         trees,
         "scikit-learn histogram gradient boosting model",
@@ -95,7 +102,7 @@ def _read_histogram_boosting(estimator: Any) -> Draft:
         base=tuple(np.ravel(estimator._baseline_prediction).tolist()),
         **_link(estimator),
     )
-    return replace(draft, compares_float64=True)
+    return replace(fitted, compares_float64=True, limit_between=midpoint)
 
 
 def _histogram_tree(predictor: Any, places: Sequence[int], features: Sequence[Feature], score: int) -> Tree:
@@ -119,7 +126,7 @@ def _histogram_tree(predictor: Any, places: Sequence[int], features: Sequence[Fe
     return link_nodes([node(index) for index in range(len(records))], left, records["right"], score)
 
 
-def _read_adaboost(estimator: Any) -> Draft:
+def _read_adaboost(estimator: Any, _given: Any) -> FittedTrees:
     """Follow `AdaBoostClassifier.decision_function`: each tree casts its weight for one class."""
     require_small_members(estimator.estimators_)
     unpack, features = shared_values(), features_of(estimator)
@@ -137,7 +144,7 @@ def _read_adaboost(estimator: Any) -> Draft:
         return with_leaves(tree, vote)
 
     weights = estimator.estimator_weights_.tolist()  # after an early stop there are more of these than trees
-    return draft_of(
+    return fitted_trees(
         estimator,
         [
             voting(tree, member, weight)
@@ -151,7 +158,7 @@ def _read_adaboost(estimator: Any) -> Draft:
     )
 
 
-READERS: dict[str, Callable[[Any], Draft]] = {
+READERS: dict[str, Reader] = {
     "GradientBoostingClassifier": _read_gradient_boosting,
     "GradientBoostingRegressor": _read_gradient_boosting,
     "HistGradientBoostingClassifier": _read_histogram_boosting,

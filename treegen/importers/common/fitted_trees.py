@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from treegen.errors import InputError
+from treegen.importers.common.rounding import Floats
 from treegen.limits import require_within
 from treegen.model import Feature, Label, Model, Node, Switch, Tree
 
@@ -16,8 +17,12 @@ Reply: TypeAlias = tuple[NDArray[Any] | None, NDArray[Any]]
 """A library's own labels (None for a regressor), and what it gives in place of `Model.outputs`."""
 
 
+def midpoint(low: Floats, high: Floats) -> Floats:
+    return (low + high) / 2
+
+
 @dataclass(frozen=True)
-class Draft:
+class FittedTrees:
     model: Model
     """Its features are the estimator's own columns. Limits and missing ranges apply to float64 values."""
     ask: Callable[[Any], Reply]
@@ -26,6 +31,8 @@ class Draft:
     """The columns that the estimator takes only as pandas categories."""
     sums_in_float32: bool = False
     compares_float64: bool = False
+    limit_between: Callable[[Floats, Floats], Floats] = midpoint
+    """The limit that training puts between two neighbouring values."""
 
 
 def blank_features(count: int, names: Sequence[str] = ()) -> list[Feature]:
@@ -46,6 +53,19 @@ def plain_labels(values: Iterable[Any]) -> tuple[Label, ...]:
                 "labels."
             )
     return labels
+
+
+def stated_weights(estimator: Any, classes: Sequence[Label], positive: float = 1.0) -> tuple[float, ...]:
+    """Return each class's factor, from a dictionary in `class_weight` and from `scale_pos_weight`."""
+    stated = getattr(estimator, "class_weight", None)
+    factors = [float(stated.get(label, 1) if isinstance(stated, dict) else 1) for label in classes]
+    if len(factors) == 2:
+        factors[1] *= positive
+    return tuple(factors) if len(set(factors)) > 1 else ()
+
+
+def are_offsets(offsets: Any, total: int) -> bool:
+    return bool(offsets[0] == 0 and offsets[-1] == total and (np.diff(offsets) >= 0).all())
 
 
 def require(sound: object, fault: str) -> None:

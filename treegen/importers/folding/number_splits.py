@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treegen.errors import InputError
-from treegen.importers.cuts import Cuts, find_cuts, look
-from treegen.importers.floats import Floats, step
-from treegen.importers.folds import Fold, Folds, Splits, ways
-from treegen.importers.holes import Hole, Holed
-from treegen.importers.inputs import Input
-from treegen.importers.source import Source
+from treegen.importers.common.rounding import Floats, step
+from treegen.importers.folding.bisection import Cuts, find_cuts, look
+from treegen.importers.folding.folds import Fold, Folds, Splits, ways
+from treegen.importers.folding.holes import Hole, Holed
+from treegen.importers.pipelines.predictor import Predictor
+from treegen.importers.pipelines.raw_inputs import Input
 from treegen.model import INTEGER_TYPES, Threshold
 from treegen.model.floats import nearest
 
@@ -30,16 +30,16 @@ class _Sides(NamedTuple):
 
 
 def fold_numbers(
-    source: Source, splits: Splits, places: Mapping[int, int]
+    predictor: Predictor, splits: Splits, places: Mapping[int, int]
 ) -> tuple[Folds, dict[int, Hole], dict[int, Hole]]:
     """Return the folds, the holes that act as NaN does (by input), and those that do not (by place)."""
-    origins = {column: source.columns[column].origin for column in splits}
-    continuous = [column for column in splits if source.columns[column].kind != "discrete"]
-    holes = _find_holes(source, continuous, set(origins.values()))
+    origins = {column: predictor.columns[column].origin for column in splits}
+    continuous = [column for column in splits if predictor.columns[column].kind != "discrete"]
+    holes = _find_holes(predictor, continuous, set(origins.values()))
     thresholds = {c: np.array([s.limit for s in splits[c] if isinstance(s, Threshold)]) for c in continuous}
-    cuts = find_cuts(source, thresholds)
-    seen = look(source, {c: _probes(source.input_of(c), holes.get(origins[c])) for c in splits})
-    sides = {c: _sides(source, c, splits, seen[c], cuts.get(c), origins[c] in holes) for c in splits}
+    cuts = find_cuts(predictor, thresholds)
+    seen = look(predictor, {c: _probes(predictor.input_of(c), holes.get(origins[c])) for c in splits})
+    sides = {c: _sides(predictor, c, splits, seen[c], cuts.get(c), origins[c] in holes) for c in splits}
 
     awkward = {origins[c] for c, side in sides.items() if (side.hole != side.missing).any()}
     awkward |= {index for index, hole in holes.items() if max(map(abs, hole)) > _LARGEST_END}
@@ -62,19 +62,19 @@ def fold_numbers(
 def _probes(each: Input, hole: Hole | None) -> Floats:
     """Return a value that is present, one that is missing, and the ends of the hole."""
     present = min({0, 1, 2}.difference(each.usage.sentinels))
-    ends = each.deciding(np.array(hole)) if hole else np.array([present, present])
+    ends = each.stands_for(np.array(hole)) if hole else np.array([present, present])
     takes_nan = each.feature.type == "float32" and not each.usage.refuses_nan
     return np.array([present, np.nan if takes_nan else ends[0], *ends])
 
 
 def _sides(
-    source: Source, column: int, splits: Splits, seen: Floats, cuts: Cuts | None, has_hole: bool
+    predictor: Predictor, column: int, splits: Splits, seen: Floats, cuts: Cuts | None, has_hole: bool
 ) -> _Sides:
-    if cuts and not has_hole and source.input_of(column).feature.type in INTEGER_TYPES:
+    if cuts and not has_hole and predictor.input_of(column).feature.type in INTEGER_TYPES:
         seen = np.full_like(seen, np.nan)  # an integer is never missing: keep the source's own side
-    present, missing, first, last = ways(splits[column], source.draft.model.features[column], seen).T
+    present, missing, first, last = ways(splits[column], predictor.fitted.model.features[column], seen).T
     if (first != last).any():
-        _refuse_holes(source.input_of(column))
+        _refuse_holes(predictor.input_of(column))
     hole = first if has_hole else missing
     if cuts:
         high = cuts.low_left.astype(np.intp)
@@ -85,16 +85,16 @@ def _sides(
     )
 
 
-def _find_holes(source: Source, continuous: Sequence[int], used: set[int]) -> dict[int, Hole]:
+def _find_holes(predictor: Predictor, continuous: Sequence[int], used: set[int]) -> dict[int, Hole]:
     """Return, for each input that has one, the range that an imputer or the estimator takes as missing."""
-    inputs, columns = source.intake.inputs, source.draft.model.features
+    inputs, columns = predictor.intake.inputs, predictor.fitted.model.features
     found = {
         index: {(nearest(value), nearest(value)) for value in inputs[index].usage.sentinels} for index in used
     }
     bands = {c: band for c in continuous if (band := columns[c].missing)}
     edges = {c: np.array([np.nextafter(low, -np.inf), high]) for c, (low, high) in bands.items()}
-    for column, cuts in find_cuts(source, edges).items():
-        found[source.columns[column].origin].update(_between(cuts))
+    for column, cuts in find_cuts(predictor, edges).items():
+        found[predictor.columns[column].origin].update(_between(cuts))
     holes = {}
     for index, ranges in found.items():
         held = {hole for low, high in ranges if (hole := _held(inputs[index], low, high))}

@@ -1,61 +1,63 @@
-"""XGBoost's and LightGBM's own files.
+"""XGBoost's JSON and UBJSON files.
 
-Their loaders trust what they read, and a bad index takes the whole process down. So a file is checked here
+Its loader trusts what it reads, and a bad index takes the whole process down. So a file is checked here
 first, down to the arrays that treegen itself has no use for.
 """
 
 import json
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from treegen.errors import InputError
-from treegen.importers import lightgbm as lightgbm_reader
-from treegen.importers import ubjson
-from treegen.importers import xgboost as xgboost_reader
-from treegen.importers.draft import require
-
-_XGBOOST_WRAPPERS = {"classifier": "XGBClassifier", "regressor": "XGBRegressor", "ranker": "XGBRanker"}
-_LIGHTGBM_HEADER = (
-    *("version", "num_class", "num_tree_per_iteration", "label_index", "max_feature_idx"),
-    *("feature_names", "feature_infos"),
-)
-_LIGHTGBM_TREE = (
-    *("num_leaves", "num_cat", "split_feature", "threshold", "decision_type", "left_child", "right_child"),
-    *("leaf_value", "leaf_count", "cat_boundaries", "cat_threshold"),
+from treegen.importers.common.fitted_trees import are_offsets, require
+from treegen.importers.libraries.xgboost import ubjson
+from treegen.importers.libraries.xgboost.document import (
+    code_features,
+    dropout_weights,
+    forest_of,
+    installed_release,
+    read_trees,
+    score_count,
 )
 
+_WRAPPERS = {"classifier": "XGBClassifier", "regressor": "XGBRegressor", "ranker": "XGBRanker"}
 
-def open_xgboost(content: bytes) -> Any:
+
+def open_file(path: Path, _may_run_code: bool) -> Any:
     """Return the wrapper that saved the file, which stops at its best iteration, or else a booster."""
+    content = path.read_bytes()
     document = (ubjson.decode if content.startswith(b"{L") else json.loads)(content)
     learner, written_by = document["learner"], tuple(document["version"][:2])
-    if written_by > xgboost_reader.installed_release():
+    if written_by > installed_release():
         release = ".".join(map(str, written_by))
         raise InputError(
             f"XGBoost {release} wrote it, and older releases misread such files. Upgrade xgboost."
         )
-    _check_xgboost(learner)
+    _check(learner)
     import xgboost
 
     kind = json.loads(learner["attributes"].get("scikit_learn", "{}")).get("_estimator_type")
-    opened = getattr(xgboost, _XGBOOST_WRAPPERS.get(kind, "Booster"))()
+    opened = getattr(xgboost, _WRAPPERS.get(kind, "Booster"))()
     with xgboost.config_context(verbosity=0):
         opened.load_model(bytearray(content))
     return opened
 
 
-def _check_xgboost(learner: Any) -> None:
-    features, scores = xgboost_reader.code_features(learner), xgboost_reader.score_count(learner)
-    forest, trees = xgboost_reader.forest_of(learner), xgboost_reader.read_trees(learner, features)
+def _check(learner: Any) -> None:
+    features, scores = code_features(learner), score_count(learner)
+    forest, trees = forest_of(learner), read_trees(learner, features)
     require(int(forest["gbtree_model_param"]["num_trees"]) == len(trees), "it miscounts its trees")
     require(
         0 < int(forest["gbtree_model_param"]["num_parallel_tree"]) <= len(trees), "it miscounts its trees"
     )
-    weights = xgboost_reader.dropout_weights(learner)
+    weights = dropout_weights(learner)
     require(weights is None or len(weights) == len(trees), "it miscounts its trees")
-    require(_spans(forest.get("iteration_indptr", (0, len(trees))), len(trees)), "it miscounts its rounds")
+    require(
+        are_offsets(forest.get("iteration_indptr", (0, len(trees))), len(trees)), "it miscounts its rounds"
+    )
     require(len(learner.get("feature_types", ())) in (0, len(features)), "it miscounts its columns")
     for number, (tree, saved) in enumerate(zip(trees, forest["trees"], strict=True)):
         width = len(tree.leaves[0].values)
@@ -63,7 +65,7 @@ def _check_xgboost(learner: Any) -> None:
         require(
             0 <= tree.first_score <= scores - width and width in (1, scores), "a tree has no score to add to"
         )
-        _check_xgboost_tree(saved, len(features), width)
+        _check_tree(saved, len(features), width)
     if labels := forest.get("cats"):
         counts = [
             max(0, len(e["offsets"]) - 1) if "offsets" in e else len(e["values"]) for e in labels["enc"]
@@ -74,14 +76,16 @@ def _check_xgboost(learner: Any) -> None:
         orders = [sorted(labels["sorted_idx"][start:end]) for start, end in pairwise(starts)]
         require(orders == [list(range(count)) for count in counts], "it miscounts its categories")
         texts = [entry for entry in labels["enc"] if len(entry.get("offsets", ()))]
-        require(all(_spans(entry["offsets"], len(entry["values"])) for entry in texts), "a label is cut off")
+        require(
+            all(are_offsets(entry["offsets"], len(entry["values"])) for entry in texts), "a label is cut off"
+        )
         require(all(0 not in entry["values"] for entry in texts), "a label is cut off")
 
 
-def _check_xgboost_tree(tree: Any, columns: int, width: int) -> None:
+def _check_tree(tree: Any, columns: int, width: int) -> None:
     left, right, parents = (np.asarray(tree[key]) for key in ("left_children", "right_children", "parents"))
     is_vector = width > 1
-    if is_vector and ("leaf_weights" in tree) != (xgboost_reader.installed_release() >= (3, 2)):
+    if is_vector and ("leaf_weights" in tree) != (installed_release() >= (3, 2)):
         raise InputError(
             "XGBoost 3.2 changed how vector leaves are saved. Use the release that wrote the file."
         )
@@ -108,51 +112,3 @@ def _check_xgboost_tree(tree: Any, columns: int, width: int) -> None:
             is_packed and is_marked and (sizes > 0).all() and (codes >= 0).all(),
             "a split's categories are wrong",
         )
-
-
-def _spans(offsets: Any, total: int) -> bool:
-    return bool(offsets[0] == 0 and offsets[-1] == total and (np.diff(offsets) >= 0).all())
-
-
-def open_lightgbm(content: bytes) -> Any:
-    """Return a booster. LightGBM is given only the fields that were checked."""
-    whole = content.decode().replace("\r\n", "\n")
-    text = lightgbm_reader.parse(whole)
-    lightgbm_reader.read_trees(text, lightgbm_reader.code_features(text))
-    _check_lightgbm(text, whole)
-    lines = ["tree", *(f"{key}={text.header[key]}" for key in _LIGHTGBM_HEADER)]
-    lines += [f"objective={text.header['objective']}"] if "objective" in text.header else []
-    lines += ["average_output"] if "average_output" in text.header else []
-    for number, tree in enumerate(text.trees):
-        lines += ["", f"Tree={number}", *(f"{key}={tree[key]}" for key in _LIGHTGBM_TREE if key in tree), ""]
-    lines += [
-        "",
-        "end of trees",
-        "",
-        "parameters:",
-        f"[categorical_feature: {','.join(map(str, text.declared))}]",
-    ]
-    lines += ["", "end of parameters", "", f"pandas_categorical:{json.dumps(text.labels or None)}", ""]
-    import lightgbm
-
-    return lightgbm.Booster(model_str="\n".join(lines))
-
-
-def _check_lightgbm(text: lightgbm_reader.Text, whole: str) -> None:
-    scores = int(text.header["num_tree_per_iteration"])
-    objective = text.header.get("objective", "custom")
-    lightgbm_reader.meaning(objective, scores, None)
-    says_classes = (
-        f"num_class:{scores}" in objective.split() if objective.startswith("multi") else scores == 1
-    )
-    require(
-        int(text.header["num_class"]) == scores and (says_classes or objective == "custom"),
-        "it miscounts its classes",
-    )
-    require(len(text.header.get("tree_sizes", "").split()) in (0, len(text.trees)), "it miscounts its trees")
-    # The labels of categories come last, so a file cut off among its parameters may have lost them.
-    require(("\nparameters:" in whole) == ("\nend of parameters" in whole), "it ends too early")
-    for tree in text.trees:
-        bounds = [int(word) for word in tree.get("cat_boundaries", "0").split()]
-        is_sound = _spans(bounds, len(tree.get("cat_threshold", "").split()))
-        require(is_sound and len(bounds) == int(tree["num_cat"]) + 1, "a split's categories are wrong")

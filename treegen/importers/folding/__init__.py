@@ -3,36 +3,36 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from treegen.importers.fold_categories import fold_categories
-from treegen.importers.fold_numbers import fold_numbers
-from treegen.importers.folds import Folds
-from treegen.importers.holes import cut_out
-from treegen.importers.pipelines import unread_inputs
-from treegen.importers.source import Source
+from treegen.importers.folding.category_splits import fold_categories
+from treegen.importers.folding.folds import Folds
+from treegen.importers.folding.holes import cut_out
+from treegen.importers.folding.number_splits import fold_numbers
+from treegen.importers.pipelines.predictor import Predictor
+from treegen.importers.pipelines.tracing import unread_inputs
 from treegen.model import Feature, Leaf, Model, Node, Split, Tree, column_names
 
 
-def fold(source: Source) -> Model:
-    draft, intake = source.draft.model, source.intake
+def fold(predictor: Predictor) -> Model:
+    fitted, intake = predictor.fitted.model, predictor.intake
     on_categories: dict[int, list[Split]] = {}
     on_numbers: dict[int, list[Split]] = {}
-    for split in dict.fromkeys(split for tree in draft.trees for split in tree.splits):
-        group = on_categories if source.input_of(split.feature).feature.is_category else on_numbers
+    for split in dict.fromkeys(split for tree in fitted.trees for split in tree.splits):
+        group = on_categories if predictor.input_of(split.feature).feature.is_category else on_numbers
         group.setdefault(split.feature, []).append(split)
 
-    features = _features(source)
+    features = _features(predictor)
     places = {index: place for place, index in enumerate(features)}
-    category_folds, with_missing = fold_categories(source, on_categories, places)
-    number_folds, ranges, holes = fold_numbers(source, on_numbers, places)
+    category_folds, with_missing = fold_categories(predictor, on_categories, places)
+    number_folds, ranges, holes = fold_numbers(predictor, on_numbers, places)
     for index in with_missing:
         features[index] = replace(features[index], categories=(*features[index].categories, None))
     for index, missing in ranges.items():
         features[index] = replace(features[index], missing=missing)
 
     folds = category_folds | number_folds
-    trees = [_rebuilt(tree, folds) for tree in draft.trees]
+    trees = [_rebuilt(tree, folds) for tree in fitted.trees]
     model = replace(
-        draft,
+        fitted,
         features=tuple(features.values()),
         trees=tuple(cut_out(trees, holes) if holes else trees),
         named=bool(intake.names or column_names(intake.data)),
@@ -42,10 +42,10 @@ def fold(source: Source) -> Model:
     return model
 
 
-def _features(source: Source) -> dict[int, Feature]:
+def _features(predictor: Predictor) -> dict[int, Feature]:
     """Leave out the inputs that the pipeline drops unread, unless positions are all that name the rest."""
-    intake = source.intake
-    unread = unread_inputs([each.usage for each in intake.inputs], source.columns) if intake.names else ()
+    intake = predictor.intake
+    unread = unread_inputs([each.usage for each in intake.inputs], predictor.columns) if intake.names else ()
     return {index: each.feature for index, each in enumerate(intake.inputs) if index not in unread}
 
 

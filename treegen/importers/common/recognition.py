@@ -6,17 +6,16 @@ from typing import Any
 
 from treegen.errors import InputError
 
-_LIBRARIES = ("sklearn", "xgboost", "lightgbm", "treegen")
 _SHAPES_ANSWERS = re.compile(
     r"(?!set_|fit).*(predict|transform|decision_f|score_samples|apply|_preprocess_X)"
 )
 
 
-def known_class(thing: Any, names: Container[str]) -> str | None:
-    """Return the nearest of these library classes that `thing` is. Refuse it if it answers its own way."""
+def known_class(thing: Any, names: Container[str], package: str = "sklearn") -> str | None:
+    """Return the nearest of a package's classes that `thing` is. Refuse it if it answers its own way."""
     additions = list(getattr(thing, "__dict__", ()))
     for ancestor in type(thing).__mro__:
-        if library_of(ancestor) in _LIBRARIES and ancestor.__name__ in names:
+        if ancestor.__module__.partition(".")[0] == package and ancestor.__name__ in names:
             for name in additions:
                 if _SHAPES_ANSWERS.match(name) and callable(getattr(ancestor, name, None)):
                     raise InputError(
@@ -26,10 +25,6 @@ def known_class(thing: Any, names: Container[str]) -> str | None:
             return ancestor.__name__
         additions += vars(ancestor)
     return None
-
-
-def library_of(kind: type) -> str:
-    return kind.__module__.partition(".")[0]
 
 
 def require_fitted(estimator: Any) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from treegen.errors import InputError
-from treegen.importers.classes import known_class, require_fitted
+from treegen.importers.common.recognition import known_class, require_fitted
 
 _SCALERS = {"StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler"}
 _ENCODERS = {"OneHotEncoder", "OrdinalEncoder", "TargetEncoder"}
@@ -38,6 +38,8 @@ class Usage:
 
     steps: list[int] = field(default_factory=list)
     """The identity of each step that reads it."""
+    statistics: list[tuple[Any, int]] = field(default_factory=list)
+    """Each scaler and imputer that was fitted on its raw values, and its place among that step's columns."""
     categories: list[Any] = field(default_factory=list)
     """The `categories_` of each encoder that reads it."""
     sentinels: list[Any] = field(default_factory=list)
@@ -91,8 +93,10 @@ def _through(step: Any, columns: list[Column], usages: list[Usage]) -> list[Colu
     kind = _recognise(step)
     if kind in _GROUPS:
         return _through_group(step, kind, columns, usages)
-    for column in columns:
+    for place, column in enumerate(columns):
         usages[column.origin].steps.append(id(step))
+        if column.kind == "raw" and kind in (*_SCALERS, "SimpleImputer"):
+            usages[column.origin].statistics.append((step, place))
     if kind in _SCALERS:
         return _scaled(columns)
     if kind in _SELECTORS:

@@ -1,4 +1,4 @@
-"""XGBoost's boosters, wrappers and files, read from the document that it saves."""
+"""XGBoost's boosters and wrappers, read from the document that it saves."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -10,10 +10,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from treegen.errors import InputError
-from treegen.importers import ubjson
-from treegen.importers.columns import categorical_columns, is_sparse
-from treegen.importers.draft import (
-    Draft,
+from treegen.importers.common.data_columns import categorical_columns, is_sparse
+from treegen.importers.common.fitted_trees import (
+    FittedTrees,
     Reply,
     blank_features,
     link_nodes,
@@ -21,14 +20,13 @@ from treegen.importers.draft import (
     require,
     require_few_classes,
     require_few_nodes,
+    stated_weights,
 )
-from treegen.importers.floats import before_cast, step
-from treegen.importers.xgboost_labels import stored_dtype
+from treegen.importers.common.rounding import Floats, before_cast, nearest, step
+from treegen.importers.libraries.xgboost import ubjson
+from treegen.importers.libraries.xgboost.category_labels import stored_dtype
 from treegen.limits import require_within
 from treegen.model import Feature, Leaf, Link, Model, Node, Switch, Threshold, Tree
-from treegen.model.floats import nearest
-
-WRAPPERS = {"XGBClassifier", "XGBRegressor", "XGBRFClassifier", "XGBRFRegressor", "XGBRanker", "XGBModel"}
 
 _LINKS: dict[str, Link] = {
     **dict.fromkeys(("reg:squarederror", "reg:squaredlogerror", "reg:pseudohubererror"), "identity"),
@@ -43,7 +41,7 @@ _LINKS: dict[str, Link] = {
 _HALF_IN_FLOAT32 = 1.5 * 2.0**-24  # up to this margin the float32 probability is still exactly 0.5
 
 
-def read_booster(booster: Any, given: Any) -> Draft:
+def read_booster(booster: Any, given: Any) -> FittedTrees:
     """`Booster.predict` uses every tree, whatever early stopping found."""
     import xgboost
 
@@ -59,23 +57,23 @@ def read_booster(booster: Any, given: Any) -> Draft:
     return _read(booster, None, given, predict)
 
 
-def read_wrapper(wrapper: Any, given: Any) -> Draft:
+def read_wrapper(wrapper: Any, given: Any) -> FittedTrees:
     def predict(table: Any, margin: bool) -> Any:
         import xgboost
 
         # The classifier's own method turns probabilities into labels, and the oracle needs both.
         return xgboost.XGBModel.predict(wrapper, table, output_margin=margin, validate_features=False)
 
-    draft = _read(wrapper.get_booster(), wrapper, given, predict)
+    fitted = _read(wrapper.get_booster(), wrapper, given, predict)
 
     def ask(table: Any) -> Reply:
         labels = wrapper.predict(table, validate_features=False)
-        return labels.argmax(axis=1) if labels.ndim == 2 else labels, draft.ask(table)[1]
+        return labels.argmax(axis=1) if labels.ndim == 2 else labels, fitted.ask(table)[1]
 
-    return replace(draft, ask=ask) if draft.model.is_classifier else draft
+    return replace(fitted, ask=ask) if fitted.model.is_classifier else fitted
 
 
-def _read(booster: Any, wrapper: Any, given: Any, predict: Callable[[Any, bool], Any]) -> Draft:
+def _read(booster: Any, wrapper: Any, given: Any, predict: Callable[[Any, bool], Any]) -> FittedTrees:
     learner = ubjson.decode(bytes(booster.save_raw("ubj")))["learner"]
     objective, forest = learner["objective"]["name"], forest_of(learner)
     meaning = _meaning(objective, score_count(learner), wrapper)
@@ -89,12 +87,14 @@ def _read(booster: Any, wrapper: Any, given: Any, predict: Callable[[Any, bool],
         offsets = base if wrapper is not None and is_dart else np.zeros_like(base)
         trees = [_dropped_out(t, w, offsets[t.first_score]) for t, w in zip(trees, weights, strict=False)]
     names = list(learner["feature_names"])
+    positive = float(learner["objective"].get("reg_loss_param", {}).get("scale_pos_weight", 1))
     model = Model(
         tuple(features),
         tuple(trees),
         tuple(base.tolist()),
         named=bool(names) and names != [str(index) for index in range(len(names))],
         source="XGBoost model",
+        class_weights=stated_weights(None, meaning["classes"], positive),
         **meaning,
     )
 
@@ -109,7 +109,12 @@ def _read(booster: Any, wrapper: Any, given: Any, predict: Callable[[Any, bool],
         outputs = np.column_stack([1 - answers, answers]) if model.has_probabilities else predict(table, True)
         return (answers > 0.5).astype(int), outputs
 
-    return Draft(model, ask, dtypes, sums_in_float32=True)
+    return FittedTrees(model, ask, dtypes, sums_in_float32=True, limit_between=_limit_between)
+
+
+def _limit_between(low: Floats, high: Floats) -> Floats:
+    """The exact method takes the midpoint. The others take a training value, which is `low` and `high`."""
+    return before_cast(step((nearest(low) + nearest(high)) / 2, -np.inf))
 
 
 def installed_release() -> tuple[int, ...]:
@@ -253,7 +258,7 @@ def _missing_band(missing: float, sparse: bool) -> tuple[float, float] | None:
             f"XGBoost takes both {missing:g} and a sparse matrix's zeros as missing. Fit on a dense table: "
             "ColumnTransformer(sparse_threshold=0) gives one."
         )
-    last_below, last = before_cast([float(step(missing, -np.inf)), nearest(missing)]).tolist()
+    last_below, last = before_cast([step(missing, -np.inf), nearest(missing)]).tolist()
     return float(np.nextafter(last_below, np.inf)), last
 
 
@@ -261,9 +266,9 @@ def read_trees(learner: Any, features: Sequence[Feature]) -> list[Tree]:
     forest = forest_of(learner)
     require(len(forest["trees"]), "it has no trees")
     require_few_nodes(sum(len(tree["left_children"]) for tree in forest["trees"]))
-    return [
-        _tree(t, features, int(score)) for t, score in zip(forest["trees"], forest["tree_info"], strict=True)
-    ]
+    counts_rows = learner["objective"]["name"] == "reg:squarederror"  # where a row's hessian is 1
+    scores = map(int, forest["tree_info"])
+    return [_tree(t, features, score, counts_rows) for t, score in zip(forest["trees"], scores, strict=True)]
 
 
 def _listed(tree: Any) -> dict[int, list[int]]:
@@ -275,7 +280,7 @@ def _listed(tree: Any) -> dict[int, list[int]]:
     }
 
 
-def _tree(tree: Any, features: Sequence[Feature], score: int) -> Tree:
+def _tree(tree: Any, features: Sequence[Feature], score: int, counts_rows: bool) -> Tree:
     left, right = np.asarray(tree["left_children"], np.int64), np.asarray(tree["right_children"], np.int64)
     conditions = np.asarray(tree["split_conditions"], np.float32)
     values, width = conditions[:, None], int(tree["tree_param"]["size_leaf_vector"])
@@ -284,7 +289,9 @@ def _tree(tree: Any, features: Sequence[Feature], score: int) -> Tree:
         values = weights[np.where(left == -1, right, 0)]
     elif width > 1:
         values = np.asarray(tree["base_weights"], np.float32).reshape(-1, width)
-    covers = np.maximum(tree.get("sum_hessian", np.zeros(len(left))), 0).tolist()
+    covers = np.maximum(tree.get("sum_hessian", np.zeros(len(left))), 0).astype(np.float64)
+    if not counts_rows or (covers % 1).any() or width > 1:  # a sum of hessians gives only a share of the rows
+        covers /= covers[:1].sum() or 1
     limits = before_cast(step(conditions, -np.inf)).tolist()  # XGBoost's test is a strict <
     columns, defaults = np.asarray(tree["split_indices"]).tolist(), np.asarray(tree["default_left"]).tolist()
     listed = _listed(tree)

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from treegen.importers.floats import Floats
+from treegen.importers.common.rounding import Floats
 from treegen.model import UNKNOWN, Feature, Split, Switch
 
 

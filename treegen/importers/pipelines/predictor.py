@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from treegen.errors import InputError
-from treegen.importers.columns import find_columns, is_sparse
-from treegen.importers.draft import Draft, require, summary
-from treegen.importers.estimators import read, unwrap
-from treegen.importers.floats import Floats
-from treegen.importers.inputs import Input, as_dropped, as_number, input_for, widened
-from treegen.importers.pipelines import Column, Usage, first_step, trace, unread_inputs
+from treegen.importers.common.data_columns import find_columns, is_sparse
+from treegen.importers.common.fitted_trees import FittedTrees, require, summary
+from treegen.importers.common.rounding import Floats
+from treegen.importers.libraries import read, unwrap
+from treegen.importers.pipelines.raw_inputs import Input, as_dropped, as_number, input_for, widened
+from treegen.importers.pipelines.tracing import Column, Usage, first_step, trace, unread_inputs
 from treegen.model import as_frame, column_names
 from treegen.model.rows import encode
 
@@ -52,13 +52,23 @@ class Intake:
 
 
 @dataclass(frozen=True)
-class Source:
+class Predictor:
     intake: Intake
     columns: Sequence[Column]
-    draft: Draft
+    fitted: FittedTrees
 
     def input_of(self, column: int) -> Input:
         return self.intake.inputs[self.columns[column].origin]
+
+    def feels_rounding(self, column: int) -> bool:
+        """Tell whether the trees can see more of this column's input than its float32."""
+        is_float = self.input_of(column).feature.type == "float32"
+        kind = self.columns[column].kind
+        return is_float and (kind == "scaled" or (kind == "raw" and self.fitted.compares_float64))
+
+    def with_inputs(self, changed: Mapping[int, Input]) -> "Predictor":
+        inputs = [changed.get(index, each) for index, each in enumerate(self.intake.inputs)]
+        return replace(self, intake=replace(self.intake, inputs=inputs))
 
     def seen(self, values: Mapping[int, Any], wanted: Sequence[int]) -> dict[int, Floats]:
         """Put in each input's values, and return what the trees read in some columns: numbers, or codes."""
@@ -82,7 +92,7 @@ class Source:
             frame = as_frame(table[:, wanted])
         else:
             frame = as_frame(table).iloc[:, list(wanted)]
-        features = [self.draft.model.features[column] for column in wanted]
+        features = [self.fitted.model.features[column] for column in wanted]
         is_code = np.array([feature.is_category for feature in features])
         found = np.empty(frame.shape)
         found[:, is_code] = encode(
@@ -115,27 +125,27 @@ def reporting_damage(source: Any) -> Iterator[None]:
         ) from error
 
 
-def describe(source: Any, data: Any) -> Source:
+def describe(source: Any, data: Any) -> Predictor:
     with quietly():
         return _describe(*unwrap(source), data)
 
 
-def _describe(steps: Sequence[Any], estimator: Any, data: Any) -> Source:
+def _describe(steps: Sequence[Any], estimator: Any, data: Any) -> Predictor:
     if steps:
         first = first_step(steps[0])
         names = list(getattr(first, "feature_names_in_", ()))
         columns, usages = trace(steps, first.n_features_in_)
         intake = _intake(steps, names, usages, columns, data)
-        draft = read(estimator, intake.prepare(intake.table({}, 1)))
+        fitted = read(estimator, intake.prepare(intake.table({}, 1)))
     else:
-        draft = read(estimator, data)
-        names = [feature.name for feature in draft.model.features] if draft.model.named else []
-        columns, usages = trace(steps, len(draft.model.features))
+        fitted = read(estimator, data)
+        names = [feature.name for feature in fitted.model.features] if fitted.model.named else []
+        columns, usages = trace(steps, len(fitted.model.features))
         intake = _intake(steps, names, usages, columns, data)
     require(
-        len(columns) == len(draft.model.features), "its steps do not make the columns that its trees read"
+        len(columns) == len(fitted.model.features), "its steps do not make the columns that its trees read"
     )
-    return Source(replace(intake, inputs=_as_read(intake.inputs, columns, draft)), columns, draft)
+    return Predictor(replace(intake, inputs=_as_read(intake.inputs, columns, fitted)), columns, fitted)
 
 
 def _intake(
@@ -153,10 +163,10 @@ def _intake(
     )
 
 
-def _as_read(inputs: Sequence[Input], columns: Sequence[Column], draft: Draft) -> list[Input]:
+def _as_read(inputs: Sequence[Input], columns: Sequence[Column], fitted: FittedTrees) -> list[Input]:
     """Settle each input's type, now that it is known how the estimator reads its columns."""
     settled = list(inputs)
-    for index, (column, feature) in enumerate(zip(columns, draft.model.features, strict=True)):
+    for index, (column, feature) in enumerate(zip(columns, fitted.model.features, strict=True)):
         each = settled[column.origin]
         if feature.is_category and column.kind == "scaled":
             raise InputError(
@@ -170,7 +180,7 @@ def _as_read(inputs: Sequence[Input], columns: Sequence[Column], draft: Draft) -
             )
         if feature.is_category and column.kind == "raw":
             each = input_for(
-                each.feature.name, each.usage, each.given, feature, draft.category_dtypes.get(index)
+                each.feature.name, each.usage, each.given, feature, fitted.category_dtypes.get(index)
             )
         settled[column.origin] = widened(each) if feature.missing or each.usage.sentinels else each
     return [each if each.feature.is_category else as_number(each) for each in settled]

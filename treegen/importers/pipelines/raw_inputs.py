@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from treegen.errors import InputError
-from treegen.importers.draft import plain_labels
-from treegen.importers.floats import Floats
-from treegen.importers.pipelines import Usage
+from treegen.importers.common.fitted_trees import plain_labels
+from treegen.importers.common.rounding import Floats, as_typed, nearest
+from treegen.importers.pipelines.tracing import Usage
 from treegen.limits import require_within
 from treegen.model import Feature, Label
 from treegen.model.dtypes import numeric_type
@@ -28,6 +27,14 @@ class Input:
     """The user's column."""
     missing: float | None = np.nan
     """How the source is told that a category is missing."""
+    holds_float32: bool = False
+    """Whether its values are float32s even as float64, and not decimals that a float32 only comes near."""
+    is_restated: bool = False
+    """Whether the dtype of the user's column is overruled: a file has none, and `fitted_on` names one."""
+
+    @property
+    def is_decimal(self) -> bool:
+        return self.dtype == np.float64 and not self.holds_float32
 
     @property
     def ordinary(self) -> Any:
@@ -56,27 +63,36 @@ class Input:
         new = [label for label in pd.unique(cells[pd.notna(cells)]) if label not in known]
         return pd.Categorical(cells, known.append(pd.Index(new)) if new else known, self.dtype.ordered)
 
-    def deciding(self, values: Floats, rank: float = 0.5) -> Floats:
-        """Return the source input that each float32 value stands for: one of the user's, or else itself.
+    def taken(self, column: "pd.Series[Any]") -> Any:
+        """Return the user's numbers as the source is to be given them."""
+        if not self.is_restated:
+            return column
+        values = _numbers(column, self.feature.name)
+        if not self.is_decimal:
+            return pd.Series(nearest(values).astype(self.dtype))
+        return pd.Series(as_typed(values) if column.dtype == np.float32 else values)
+
+    def stands_for(self, values: Floats, rank: float = 0.5) -> Floats:
+        """Return the source's input for each float32: the user's own value, or what they would have typed.
 
         Where several of the user's round to one value, their median takes the majority's side of every
         threshold. A `rank` of 0 or 1 picks the lowest or highest.
         """
         originals, rounded = self._originals
+        typed = as_typed(values) if self.is_decimal else values
         if not len(originals):
-            return values
+            return typed
         first, end = np.searchsorted(rounded, values, "left"), np.searchsorted(rounded, values, "right")
         chosen = first + ((end - first - 1) * rank).astype(np.intp)
-        return np.where(end > first, originals.take(chosen, mode="clip"), values)
+        return np.where(end > first, originals.take(chosen, mode="clip"), typed)
 
     @cached_property
-    def _originals(self) -> tuple[Floats, NDArray[np.float64]]:
+    def _originals(self) -> tuple[Floats, Floats]:
         values = np.array(self.usage.sentinels if self.dtype == np.float64 else [], np.float64)
-        if self.given is not None and self.dtype == np.float64:
-            values = np.concatenate([values, _numbers(self.given, self.feature.name)])
+        if self.given is not None and self.is_decimal:
+            values = np.concatenate([values, _numbers(self.taken(self.given), self.feature.name)])
         values = np.sort(values[~np.isnan(values)])
-        with np.errstate(over="ignore", under="ignore"):
-            return values, values.astype(np.float32).astype(np.float64)
+        return values, nearest(values)
 
 
 def input_for(
@@ -116,11 +132,14 @@ def as_number(source: Input) -> Input:
             f"The imputer looks for {source.usage.sentinels[0]!r} in {source.feature.name!r}, which the "
             "trees read as a number. Use NaN or a number for missing values, and fit again."
         )
-    return (
-        replace(source, dtype=np.dtype(np.float64))
-        if isinstance(source.dtype, pd.CategoricalDtype)
-        else source
-    )
+    if isinstance(source.dtype, pd.CategoricalDtype):
+        source = replace(source, dtype=np.dtype(np.float64))
+    if source.given is None or source.dtype != np.float64:
+        return source
+    values = _numbers(source.given, source.feature.name)
+    values = values[~np.isnan(values)]
+    were_float32 = (nearest(values) == values).all() and (as_typed(values) != values).any()
+    return replace(source, holds_float32=bool(were_float32))
 
 
 def widened(source: Input) -> Input:

@@ -11,10 +11,9 @@ import numpy as np
 import pandas as pd
 
 from treegen.errors import InputError
-from treegen.importers.classes import known_class
-from treegen.importers.columns import is_sparse
-from treegen.importers.draft import (
-    Draft,
+from treegen.importers.common.data_columns import is_sparse
+from treegen.importers.common.fitted_trees import (
+    FittedTrees,
     Reply,
     blank_features,
     link_nodes,
@@ -22,8 +21,11 @@ from treegen.importers.draft import (
     require,
     require_few_nodes,
 )
-from treegen.importers.floats import Floats, before_cast
-from treegen.importers.members import pool
+from treegen.importers.common.library import Reader
+from treegen.importers.common.members import pool
+from treegen.importers.common.recognition import known_class
+from treegen.importers.common.rounding import Floats, before_cast, nearest
+from treegen.importers.libraries.sklearn.weighting import class_weights, draws_evenly, row_counts
 from treegen.limits import require_within
 from treegen.model import Feature, Leaf, Model, Node, Switch, Threshold, Tree
 
@@ -43,7 +45,7 @@ def shared_values() -> Unpack:
     return cache(lambda packed: tuple(memoryview(packed).cast("d")))
 
 
-def draft_of(estimator: Any, trees: Sequence[Tree], source: str, **meaning: Any) -> Draft:
+def fitted_trees(estimator: Any, trees: Sequence[Tree], source: str, **meaning: Any) -> FittedTrees:
     """Complete a scikit-learn estimator's trees. `meaning` sets any other fields of the Model."""
     classes = getattr(estimator, "classes_", ())
     if isinstance(classes, list):
@@ -54,6 +56,7 @@ def draft_of(estimator: Any, trees: Sequence[Tree], source: str, **meaning: Any)
         "features": features_of(estimator),
         "base": (0.0,) * len(trees[0].leaves[0].values),
         "classes": plain_labels(classes),
+        "class_weights": class_weights(estimator, plain_labels(classes)),
         "named": hasattr(estimator, "feature_names_in_"),
     }
     model = Model(trees=tuple(trees), source=source, **(usual | meaning))
@@ -66,7 +69,11 @@ def draft_of(estimator: Any, trees: Sequence[Tree], source: str, **meaning: Any)
         outputs = quiet.predict_proba if model.has_probabilities else quiet.score_samples
         return quiet.predict(table), outputs(table)
 
-    return Draft(model, ask)
+    return FittedTrees(model, ask, limit_between=_limit_between)
+
+
+def _limit_between(low: Floats, high: Floats) -> Floats:
+    return before_cast((nearest(low) + nearest(high)) / 2)
 
 
 def features_of(estimator: Any) -> tuple[Feature, ...]:
@@ -86,7 +93,7 @@ def with_categories(feature: Feature, labels: Any) -> Feature:
     return replace(feature, type="category", categories=plain_labels(labels[pd.notna(labels)]))
 
 
-def read_tree(member: Any, unpack: Unpack, values: Floats | None = None) -> Tree:
+def read_tree(member: Any, unpack: Unpack, values: Floats | None = None, *, resampled: bool = False) -> Tree:
     """Read a fitted `tree_`. `values` replaces what its nodes hold, one row a node."""
     if not known_class(member, _TREES):
         raise InputError(
@@ -106,7 +113,7 @@ def read_tree(member: Any, unpack: Unpack, values: Floats | None = None) -> Tree
             before_cast(tree.threshold).tolist(),
             tree.missing_go_to_left.astype(bool).tolist(),
             values,
-            tree.weighted_n_node_samples.tolist(),
+            row_counts(member.tree_, resampled).tolist(),
             strict=True,
         )
     ]
@@ -144,11 +151,15 @@ def require_known_fields(nodes: Any, known: set[str]) -> None:
         )
 
 
-def read_member(member: Any, unpack: Unpack) -> Model:
+def is_id3(estimator: Any) -> bool:
+    return bool(known_class(estimator, {"ID3Classifier"}, "treegen"))
+
+
+def read_member(member: Any, unpack: Unpack, *, resampled: bool = False) -> Model:
     """Read one tree of an ensemble that takes any estimator."""
-    if known_class(member, {"ID3Classifier"}):
-        return _read_id3(member).model
-    return draft_of(member, [read_tree(member, unpack)], "decision tree").model
+    if is_id3(member):
+        return read_id3(member, None).model
+    return fitted_trees(member, [read_tree(member, unpack, resampled=resampled)], "decision tree").model
 
 
 def with_leaves(tree: Tree, change: Callable[[tuple[float, ...]], tuple[float, ...]]) -> Tree:
@@ -160,12 +171,12 @@ def require_small_members(members: Sequence[Any]) -> None:
     require_few_nodes(sum(member.tree_.node_count for member in members if hasattr(member, "tree_")))
 
 
-def _read_single(estimator: Any) -> Draft:
+def _read_single(estimator: Any, _given: Any) -> FittedTrees:
     require_small_members([estimator])
-    return draft_of(estimator, [read_tree(estimator, shared_values())], "scikit-learn decision tree")
+    return fitted_trees(estimator, [read_tree(estimator, shared_values())], "scikit-learn decision tree")
 
 
-def _read_id3(estimator: Any) -> Draft:
+def read_id3(estimator: Any, _given: Any) -> FittedTrees:
     model: Model = estimator.model_
 
     def uncast(node: Node) -> Node:
@@ -177,27 +188,29 @@ def _read_id3(estimator: Any) -> Draft:
     place_of = {column.name: place for place, column in enumerate(columns)}
     member = replace(model, trees=tuple(Tree(tuple(map(uncast, tree.nodes))) for tree in model.trees))
     features, (trees,) = pool(columns, [(member, [place_of[feature.name] for feature in model.features])])
-    return draft_of(estimator, trees, model.source, features=features)
+    return fitted_trees(estimator, trees, model.source, features=features, class_weights=model.class_weights)
 
 
-def _read_forest(estimator: Any) -> Draft:
+def _read_forest(estimator: Any, _given: Any) -> FittedTrees:
     require_small_members(estimator.estimators_)
     unpack = shared_values()
-    trees = [read_tree(member, unpack) for member in estimator.estimators_]
+    trees = [read_tree(member, unpack, resampled=draws_evenly(estimator)) for member in estimator.estimators_]
     is_extra = known_class(estimator, {"ExtraTreesClassifier", "ExtraTreesRegressor"})
     source = "scikit-learn extra-trees forest" if is_extra else "scikit-learn random forest"
-    return draft_of(estimator, trees, source, divisor=float(len(trees)))
+    return fitted_trees(estimator, trees, source, divisor=float(len(trees)))
 
 
-def _read_bagging(estimator: Any) -> Draft:
+def _read_bagging(estimator: Any, _given: Any) -> FittedTrees:
     require_small_members(estimator.estimators_)
     unpack = shared_values()
-    members = [read_member(member, unpack) for member in estimator.estimators_]
+    members = [
+        read_member(member, unpack, resampled=draws_evenly(estimator)) for member in estimator.estimators_
+    ]
     places = [columns.tolist() for columns in estimator.estimators_features_]
     features, pooled = pool(features_of(estimator), list(zip(members, places, strict=True)))
     width = len(getattr(estimator, "classes_", ()))
     trees = [_with_every_class(tree, member, width) for member, (tree,) in zip(members, pooled, strict=True)]
-    return draft_of(
+    return fitted_trees(
         estimator, trees, "scikit-learn bagging ensemble", features=features, divisor=float(len(trees))
     )
 
@@ -212,7 +225,7 @@ def _with_every_class(tree: Tree, member: Model, width: int) -> Tree:
     return tree if len(member.classes) == width else with_leaves(tree, spread)
 
 
-def read_isolation_forest(estimator: Any, given: Any) -> Draft:
+def _read_isolation_forest(estimator: Any, given: Any) -> FittedTrees:
     """Follow `IsolationForest._compute_score_samples`: a leaf is worth the length of the path to it."""
     from sklearn.ensemble._iforest import _average_path_length
 
@@ -238,7 +251,7 @@ def read_isolation_forest(estimator: Any, given: Any) -> Draft:
         places = columns.tolist() if estimator._max_features < len(features) else range(len(features))
         members.append((Model(features_of(member), (tree,), (0.0,)), places))
     divisor = len(members) * float(_average_path_length([estimator._max_samples])[0])
-    return draft_of(
+    return fitted_trees(
         estimator,
         [tree for (tree,) in pool(features, members)[1]],
         "scikit-learn isolation forest",
@@ -258,8 +271,8 @@ def _last_outlier(offset: float) -> float:
     return float(nearby[-(2**-nearby) < offset].max())
 
 
-READERS: dict[str, Callable[[Any], Draft]] = {
-    "ID3Classifier": _read_id3,
+READERS: dict[str, Reader] = {
+    "IsolationForest": _read_isolation_forest,
     "DecisionTreeClassifier": _read_single,
     "DecisionTreeRegressor": _read_single,
     "RandomForestClassifier": _read_forest,

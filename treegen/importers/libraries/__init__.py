@@ -1,18 +1,23 @@
-"""Finding the estimator inside its wrappers, and the reader for it."""
+"""The libraries whose models treegen reads, and finding an estimator inside its wrappers."""
 
 from dataclasses import replace
 from os import PathLike
 from typing import Any
 
 from treegen.errors import InputError
-from treegen.importers import lightgbm, sklearn_boosting, sklearn_trees, xgboost
-from treegen.importers.classes import known_class, library_of, require_fitted
-from treegen.importers.draft import Draft
-from treegen.importers.members import pool
+from treegen.importers.common.fitted_trees import FittedTrees
+from treegen.importers.common.library import Reader
+from treegen.importers.common.members import pool
+from treegen.importers.common.recognition import known_class, require_fitted
+from treegen.importers.libraries.lightgbm import LIGHTGBM
+from treegen.importers.libraries.sklearn import SCIKIT_LEARN
+from treegen.importers.libraries.sklearn.forests import is_id3, read_id3
+from treegen.importers.libraries.xgboost import XGBOOST
 from treegen.model import Model
 
+LIBRARIES = (SCIKIT_LEARN, XGBOOST, LIGHTGBM)
+
 _SEARCHES = {"GridSearchCV", "RandomizedSearchCV", "HalvingGridSearchCV", "HalvingRandomSearchCV"}
-_READERS = sklearn_trees.READERS | sklearn_boosting.READERS
 
 
 def own_model(source: Any) -> Model | None:
@@ -20,7 +25,7 @@ def own_model(source: Any) -> Model | None:
     if isinstance(source, Model):
         return source
     steps, estimator = unwrap(source)
-    if steps or not known_class(estimator, {"ID3Classifier"}):
+    if steps or not is_id3(estimator):
         return None
     require_fitted(estimator)
     model: Model = estimator.model_
@@ -44,33 +49,34 @@ def unwrap(source: Any) -> tuple[list[Any], Any]:
     return steps, source
 
 
-def read(estimator: Any, given: Any) -> Draft:
+def read(estimator: Any, given: Any) -> FittedTrees:
     """Read an estimator. `given` is a table of the kind that it is given, or None."""
-    if known_class(estimator, {"Booster"}):
-        is_xgboost = "xgboost" in map(library_of, type(estimator).__mro__)
-        return (xgboost.read_booster if is_xgboost else lightgbm.read_booster)(estimator, given)
-    if kind := known_class(estimator, xgboost.WRAPPERS | lightgbm.WRAPPERS):
-        require_fitted(estimator)
-        return (xgboost.read_wrapper if kind in xgboost.WRAPPERS else lightgbm.read_wrapper)(estimator, given)
-    if known_class(estimator, {"IsolationForest"}):
-        require_fitted(estimator)
-        return sklearn_trees.read_isolation_forest(estimator, given)
-    if kind := known_class(estimator, {"MultiOutputRegressor", *_READERS}):
-        require_fitted(estimator)
-        return _READERS[kind](estimator) if kind in _READERS else _read_outputs(estimator, given)
+    if is_id3(estimator):
+        return _read_fitted(read_id3, estimator, given)
+    if known_class(estimator, {"MultiOutputRegressor"}):
+        return _read_fitted(_read_outputs, estimator, given)
+    for library in LIBRARIES:
+        if kind := known_class(estimator, library.readers, library.package):
+            return _read_fitted(library.readers[kind], estimator, given)
     raise InputError(_refusal(estimator))
 
 
-def _read_outputs(estimator: Any, given: Any) -> Draft:
+def _read_fitted(reader: Reader, estimator: Any, given: Any) -> FittedTrees:
+    if hasattr(estimator, "fit"):  # a bare booster has none
+        require_fitted(estimator)
+    return reader(estimator, given)
+
+
+def _read_outputs(estimator: Any, given: Any) -> FittedTrees:
     """Read a MultiOutputRegressor: each member adds to a score of its own."""
-    drafts = [read(member, given) for member in estimator.estimators_]
-    models = [draft.model for draft in drafts]
+    outputs = [read(member, given) for member in estimator.estimators_]
+    models = [fitted.model for fitted in outputs]
     if len({(model.link, model.divisor, len(model.base)) for model in models}) > 1:
         raise InputError("The members of this MultiOutputRegressor differ in kind. Convert them one by one.")
     features, members = pool(models[0].features, [(model, range(len(model.features))) for model in models])
     trees = tuple(replace(tree, first_score=score) for score, trees in enumerate(members) for tree in trees)
     model = replace(models[0], features=features, trees=trees, base=tuple(model.base[0] for model in models))
-    return replace(drafts[0], model=model, ask=lambda table: (None, estimator.predict(table)))
+    return replace(outputs[0], model=model, ask=lambda table: (None, estimator.predict(table)))
 
 
 def _refusal(thing: Any) -> str:

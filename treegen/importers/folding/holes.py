@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
 from typing import Literal, TypeAlias
 
-from treegen.importers.draft import require_few_nodes
+from treegen.importers.common.fitted_trees import require_few_nodes
 from treegen.model import Node, Threshold, Tree, below
 
 Hole: TypeAlias = tuple[float, float]

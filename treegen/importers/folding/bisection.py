@@ -12,9 +12,9 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from treegen.importers.floats import Floats, round_down, step
-from treegen.importers.inputs import Input
-from treegen.importers.source import Source
+from treegen.importers.common.rounding import Floats, round_down, step
+from treegen.importers.pipelines.predictor import Predictor
+from treegen.importers.pipelines.raw_inputs import Input
 from treegen.model import INTEGER_TYPES
 from treegen.model.floats import from_ranks
 
@@ -33,23 +33,27 @@ class Cuts:
     """Whether it is left that the low inputs go. A negative weight reverses a column."""
 
 
-def find_cuts(source: Source, thresholds: ByColumn) -> dict[int, Cuts]:
-    scaled = {c: values for c, values in thresholds.items() if source.columns[c].kind == "scaled"}
-    cuts = {c: _unscaled(source.input_of(c), values) for c, values in thresholds.items() if c not in scaled}
-    cuts |= _bisect(source, scaled)
-    decided = {c: cut for c, cut in cuts.items() if source.input_of(c).dtype == np.float64}
-    return cuts | _decided_by_rows(source, thresholds, decided)
+def find_cuts(predictor: Predictor, thresholds: ByColumn) -> dict[int, Cuts]:
+    scaled = {c: values for c, values in thresholds.items() if predictor.columns[c].kind == "scaled"}
+    cuts = {
+        c: _unscaled(predictor.input_of(c), values) for c, values in thresholds.items() if c not in scaled
+    }
+    cuts |= _bisect(predictor, scaled)
+    decided = {
+        c: cut for c, cut in cuts.items() if predictor.feels_rounding(c) and predictor.input_of(c).is_decimal
+    }
+    return cuts | _for_decimals(predictor, thresholds, decided)
 
 
-def look(source: Source, probes: ByColumn) -> dict[int, Floats]:
+def look(predictor: Predictor, probes: ByColumn) -> dict[int, Floats]:
     """Return what the trees read in each column, for that column's own probes."""
     by_input: dict[int, list[Floats]] = {}
     starts = {}
     for column, values in probes.items():
-        queue = by_input.setdefault(source.columns[column].origin, [])
+        queue = by_input.setdefault(predictor.columns[column].origin, [])
         starts[column] = sum(map(len, queue))
         queue.append(values)
-    seen = source.seen({origin: np.concatenate(queue) for origin, queue in by_input.items()}, list(probes))
+    seen = predictor.seen({origin: np.concatenate(queue) for origin, queue in by_input.items()}, list(probes))
     return {c: seen[c][start : start + len(probes[c])] for c, start in starts.items()}
 
 
@@ -61,13 +65,13 @@ def _unscaled(each: Input, thresholds: Floats) -> Cuts:
     return Cuts(limits, np.ones(len(limits), bool))
 
 
-def _go_left(source: Source, probes: ByColumn, thresholds: ByColumn) -> dict[int, Flags]:
+def _go_left(predictor: Predictor, probes: ByColumn, thresholds: ByColumn) -> dict[int, Flags]:
     scaled = {
-        c: _past_sentinels(source.input_of(c), v)
+        c: _past_sentinels(predictor.input_of(c), v)
         for c, v in probes.items()
-        if source.columns[c].kind != "raw"
+        if predictor.columns[c].kind != "raw"
     }
-    seen = {**probes, **look(source, scaled)}
+    seen = {**probes, **look(predictor, scaled)}
     return {column: values <= thresholds[column] for column, values in seen.items()}
 
 
@@ -82,12 +86,12 @@ def _past_sentinels(each: Input, probes: Floats) -> Floats:
     return probes
 
 
-def _bisect(source: Source, thresholds: ByColumn) -> dict[int, Cuts]:
+def _bisect(predictor: Predictor, thresholds: ByColumn) -> dict[int, Cuts]:
     """Bisect for every threshold at once, over the ranks of each input's values."""
-    types = {column: source.input_of(column).feature.type for column in thresholds}
+    types = {column: predictor.input_of(column).feature.type for column in thresholds}
 
     def go_left(ranks: Mapping[int, NDArray[np.int64]]) -> dict[int, Flags]:
-        return _go_left(source, {c: _value_at(ranks[c], types[c]) for c in ranks}, thresholds)
+        return _go_left(predictor, {c: _value_at(ranks[c], types[c]) for c in ranks}, thresholds)
 
     ends = {
         column: INTEGER_TYPES.get(kind, (-_LARGEST_RANK, _LARGEST_RANK)) for column, kind in types.items()
@@ -114,12 +118,12 @@ def _value_at(ranks: NDArray[np.int64], kind: str) -> Floats:
     return (ranks if kind in INTEGER_TYPES else from_ranks(ranks)).astype(np.float64)
 
 
-def _decided_by_rows(source: Source, thresholds: ByColumn, cuts: Mapping[int, Cuts]) -> dict[int, Cuts]:
-    """Move a limit by one value where the user's float64 rows beside it go the other way."""
+def _for_decimals(predictor: Predictor, thresholds: ByColumn, cuts: Mapping[int, Cuts]) -> dict[int, Cuts]:
+    """Move a limit by one float32 where the number that one beside it stands for goes the other way."""
 
     def go_low(values: ByColumn, rank: float = 0.5) -> dict[int, Flags]:
-        probes = {c: source.input_of(c).deciding(values[c], rank) for c in cuts}
-        return {c: left == cuts[c].low_left for c, left in _go_left(source, probes, thresholds).items()}
+        probes = {c: predictor.input_of(c).stands_for(values[c], rank) for c in cuts}
+        return {c: left == cuts[c].low_left for c, left in _go_left(predictor, probes, thresholds).items()}
 
     def sides(limits: ByColumn) -> tuple[ByColumn, ByColumn]:
         return limits, {column: step(values, np.inf) for column, values in limits.items()}
@@ -132,7 +136,9 @@ def _decided_by_rows(source: Source, thresholds: ByColumn, cuts: Mapping[int, Cu
         moved[c] = np.where(np.isfinite(limits), choices, limits)
     at, past = sides(moved)
     stays, joins = go_low(at, rank=1), go_low(past, rank=0)
-    torn = {source.input_of(c).feature.name for c in cuts if (joins[c] | ~stays[c])[np.isfinite(at[c])].any()}
+    torn = {
+        predictor.input_of(c).feature.name for c in cuts if (joins[c] | ~stays[c])[np.isfinite(at[c])].any()
+    }
     if torn:
         warnings.warn(
             f"The source tells apart values of {', '.join(map(repr, sorted(torn)))} that are equal as "

@@ -1,9 +1,10 @@
-"""LightGBM's boosters, wrappers and files, read from the text that it saves."""
+"""LightGBM's boosters and wrappers, read from the text that it saves."""
 
 import json
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -11,9 +12,9 @@ import numpy as np
 import pandas as pd
 
 from treegen.errors import InputError
-from treegen.importers.columns import categorical_columns, is_sparse
-from treegen.importers.draft import (
-    Draft,
+from treegen.importers.common.data_columns import categorical_columns, is_sparse
+from treegen.importers.common.fitted_trees import (
+    FittedTrees,
     Reply,
     blank_features,
     link_nodes,
@@ -21,11 +22,10 @@ from treegen.importers.draft import (
     require,
     require_few_classes,
     require_few_nodes,
+    stated_weights,
 )
-from treegen.importers.floats import before_cast
+from treegen.importers.common.rounding import before_cast
 from treegen.model import Feature, Leaf, Link, Model, Node, Switch, Threshold, Tree
-
-WRAPPERS = {"LGBMClassifier", "LGBMRegressor", "LGBMRanker", "LGBMModel"}
 
 _LINKS: dict[str, Link] = {
     **dict.fromkeys(("regression", "regression_l1", "huber", "fair", "quantile", "mape"), "identity"),
@@ -51,6 +51,7 @@ class Text:
     """The columns that training was told are categorical."""
     labels: list[list[Any]]
     """The categories of each pandas categorical column, in column order."""
+    positive_weight: float
 
 
 def parse(text: str) -> Text:
@@ -63,23 +64,31 @@ def parse(text: str) -> Text:
     declared = re.search(r"^\[categorical_feature: ([\d,]+)\]$", rest, re.MULTILINE)
     labels = re.search(r"^pandas_categorical:(.*)", rest, re.MULTILINE)
     columns = [int(column) for column in declared[1].split(",")] if declared else []
-    return Text(header, trees, columns, (json.loads(labels[1]) if labels else None) or [])
+    weight = re.search(r"^\[scale_pos_weight: (.+)\]$", rest, re.MULTILINE)
+    categories = (json.loads(labels[1]) if labels else None) or []
+    return Text(header, trees, columns, categories, float(weight[1]) if weight else 1.0)
 
 
-def read_booster(booster: Any, given: Any) -> Draft:
+def read_booster(booster: Any, given: Any) -> FittedTrees:
     return _read(booster, given, None, lambda table: booster.predict(table, num_threads=1))
 
 
-def read_wrapper(wrapper: Any, given: Any) -> Draft:
+def read_wrapper(wrapper: Any, given: Any) -> FittedTrees:
     if wrapper.get_params().get("pred_early_stop"):
         raise InputError("With pred_early_stop, LightGBM skips trees for some rows. Turn it off.")
     if not hasattr(wrapper, "predict_proba"):
         return _read(wrapper.booster_, given, (), lambda table: wrapper.predict(table, num_threads=1))
     classes = plain_labels(wrapper.classes_)
-    return _read(wrapper.booster_, given, classes, lambda table: wrapper.predict_proba(table, num_threads=1))
+    return _read(wrapper.booster_, given, classes, partial(wrapper.predict_proba, num_threads=1), wrapper)
 
 
-def _read(booster: Any, given: Any, classes: tuple[Any, ...] | None, predict: Callable[[Any], Any]) -> Draft:
+def _read(
+    booster: Any,
+    given: Any,
+    classes: tuple[Any, ...] | None,
+    predict: Callable[[Any], Any],
+    wrapper: Any = None,
+) -> FittedTrees:
     text = parse(booster.model_to_string())  # which stops at the best iteration, as `predict` does
     features, dtypes = _labelled(code_features(text), text, given)
     trees, scores = read_trees(text, features, given), int(text.header["num_tree_per_iteration"])
@@ -92,6 +101,7 @@ def _read(booster: Any, given: Any, classes: tuple[Any, ...] | None, predict: Ca
         source="LightGBM model",
         **meaning(text.header.get("objective") or "custom", scores, classes),
     )
+    model = replace(model, class_weights=stated_weights(wrapper, model.classes, text.positive_weight))
 
     def ask(table: Any) -> Reply:
         outputs = predict(table.astype(np.float32) if _is_cast(given) else table)
@@ -100,7 +110,7 @@ def _read(booster: Any, given: Any, classes: tuple[Any, ...] | None, predict: Ca
         outputs = np.column_stack([1 - outputs, outputs]) if outputs.ndim == 1 else outputs
         return np.array(model.classes, dtype=object)[outputs.argmax(axis=1)], outputs
 
-    return Draft(model, ask, dtypes, compares_float64=True)
+    return FittedTrees(model, ask, dtypes, compares_float64=True)
 
 
 def _is_cast(given: Any) -> bool:
