@@ -1,6 +1,8 @@
 """Data flows one way: a stage imports only the stages before it."""
 
 import ast
+import subprocess
+import sys
 from pathlib import Path
 
 import treegen
@@ -8,7 +10,7 @@ import treegen
 PACKAGE = Path(treegen.__file__).parent
 STAGES = [
     *("model", "tables", "importers", "train", "passes", "loops", "layouts", "emit", "chips"),
-    *("verification", "explain", "deploy", "budget", "report", "cli"),
+    *("verification", "explain", "deploy", "budget", "driver", "report", "cli"),
 ]
 
 
@@ -36,5 +38,10 @@ def test_no_stage_imports_a_later_one():
 
 
 def test_the_modules_that_every_stage_uses_import_no_stage():
-    shared = [path for path in PACKAGE.glob("*.py") if not path.name.startswith("__")]
+    shared = [path for path in PACKAGE.glob("*.py") if path.stem not in ("__init__", "__main__", "api")]
     assert {path.name: set(stages_imported(path)) for path in shared} == {path.name: set() for path in shared}
+
+
+def test_a_stage_is_reached_from_the_package_alone():
+    script = "import treegen; treegen.explain.rules, treegen.tables.read_table, treegen.importers.convert"
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0

@@ -1,6 +1,7 @@
 """Compile decision trees to firmware that answers as Python does."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from treegen import notebook
@@ -8,22 +9,20 @@ from treegen.errors import CheckError, InputError, TreegenError
 from treegen.version import VERSION as __version__
 
 if TYPE_CHECKING:
+    from treegen.api import bench, build, export, flash, verify
     from treegen.budget import fit_budget
-    from treegen.emit import export
     from treegen.importers import convert
     from treegen.model import Model, load
     from treegen.train import ID3Classifier
-    from treegen.verification import verify
 
 # Loaded on first use, since scikit-learn alone takes a second to import.
 _STAGES = {
     "ID3Classifier": "train",
     "Model": "model",
     "convert": "importers",
-    "export": "emit",
     "fit_budget": "budget",
     "load": "model",
-    "verify": "verification",
+    **dict.fromkeys(("bench", "build", "export", "flash", "verify"), "api"),
 }
 
 __all__ = [
@@ -33,9 +32,12 @@ __all__ = [
     "Model",
     "TreegenError",
     "__version__",
+    "bench",
+    "build",
     "convert",
     "export",
     "fit_budget",
+    "flash",
     "load",
     "verify",
 ]
@@ -45,9 +47,11 @@ notebook.draw = lambda model: import_module("treegen.report").notebook_view(mode
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _STAGES:
-        raise AttributeError(f"module 'treegen' has no attribute {name!r}")
-    return getattr(import_module(f"treegen.{_STAGES[name]}"), name)
+    if name in _STAGES:
+        return getattr(import_module(f"treegen.{_STAGES[name]}"), name)
+    if name.isidentifier() and not name.startswith("_") and find_spec(f"treegen.{name}"):
+        return import_module(f"treegen.{name}")
+    raise AttributeError(f"module 'treegen' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

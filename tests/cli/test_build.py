@@ -23,7 +23,7 @@ def contents(folder):
 
 
 def names(folder):
-    return sorted(path.name for path in Path(folder).iterdir())
+    return sorted(path.name for path in Path(folder).glob("[!.]*"))
 
 
 def test_a_table_becomes_checked_and_measured_code(sensors):
@@ -66,7 +66,7 @@ def test_the_summary_says_what_a_user_needs_next():
 def test_the_same_input_gives_the_same_bytes(iris):
     for folder in ("first", "second"):
         treegen("build", iris, "-o", folder, *UNCHECKED)
-    assert list(contents("first").values()) == list(contents("second").values())
+    assert sorted(contents("first").values()) == sorted(contents("second").values())
 
 
 def test_options_reach_the_reader_the_trainer_and_the_code():
@@ -91,7 +91,7 @@ def test_with_no_compiler_the_files_are_written_and_called_unchecked(tennis, mon
 
 def test_code_that_fails_its_check_replaces_nothing(pump_json, monkeypatch):
     treegen("build", pump_json, "-o", "out", *UNCHECKED)
-    before, emit = contents("out"), importlib.import_module("treegen.emit")
+    before, emit = contents("out"), importlib.import_module("treegen.driver.generating")
     generate_all = emit.generate_all
 
     def damaged(*arguments):
@@ -285,9 +285,9 @@ def test_a_trained_model_is_held_to_a_budget_whole_or_refused(booster_file):
         flash = tight["simulated_costs"][0]["flash"]
 
 
-def test_rust_on_avr_keeps_its_branches_where_a_budget_picks_a_table(booster_file):
-    facts = treegen("build", booster_file, "--flash", "4500", "--chip", "avr", *UNCHECKED, "--json").json
-    assert [own["layout"] for own in facts["code"]] == ["table", "table", "branches"]
+def test_a_budget_writes_only_the_languages_that_it_measured(booster_file):
+    result = treegen("build", booster_file, "--flash", "4500", "--chip", "cortex-m3", *UNCHECKED, "--json")
+    assert [own["language"] for own in result.json["code"]] == ["c", "cpp"] and "--lang rust" in result.err
 
 
 def test_rust_is_held_to_the_budget_when_it_is_asked_for(booster_file):

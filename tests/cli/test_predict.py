@@ -29,3 +29,10 @@ def test_values_keep_one_line_a_row(pump_json):
 def test_a_label_is_printed_as_it_is_unless_it_would_break_the_line(pump_json):
     replace(pump.classifier(), classes=("two\nlines", "好\u3000瓜, [b]", "\x1b[2J")).save(pump_json)
     assert treegen("predict", pump_json, "pump.csv").out == "two\\nlines\n好\u3000瓜, [b]\n\\x1b[2J\n"
+
+
+def test_a_spreadsheet_takes_no_label_for_a_formula(pump_json):
+    replace(pump.classifier(), classes=("=1+1", "-2.5", "+A1")).save(pump_json)
+    assert treegen("predict", pump_json, "pump.csv").out == "'=1+1\n-2.5\n'+A1\n"
+    lines = treegen("predict", pump_json, "pump.csv", "--probabilities").out.splitlines()
+    assert lines[:2] == ["prediction,'=1+1,-2.5,'+A1", "'=1+1,1.0,0.0,0.0"]

@@ -1,14 +1,9 @@
-from dataclasses import fields
 from pathlib import Path
-from typing import get_args
 
 import pytest
 
 from tests.support.cli import treegen
 from treegen import load
-from treegen.cli.options import FileOptions, TrainingOptions
-from treegen.tables import Dialect
-from treegen.train import Settings
 
 
 def test_it_reports_each_class_and_the_rows_that_were_fitted(iris):
@@ -24,7 +19,7 @@ def test_textbook_options_give_the_textbook_tree(tennis):
 
 
 def test_a_test_file_is_read_by_name_and_scored(tennis):
-    Path("test.csv").write_text("play,wind,humidity,temperature,outlook\nyes,weak,high,hot,overcast\n")
+    Path("test.csv").write_text("play,wind,humidity,temperature,outlook\nyes,strong,high,hot,overcast\n")
     scores = treegen("train", tennis, "--test", "test.csv", "--json").json["evaluation"]
     assert (scores["rows"], scores["accuracy"]) == (1, 1)
 
@@ -40,13 +35,3 @@ def test_other_tasks_have_their_own_measure(iris, arguments, measure):
 def test_code_that_a_new_model_outdates_is_named(tennis, iris):
     treegen("build", tennis, "-o", "out", "--lang", "c", "--checks", "none")
     assert "model.h" in treegen("train", iris, "-o", "out").err
-
-
-def test_every_setting_and_every_choice_has_its_option():
-    options = {field.name: field.type for field in fields(TrainingOptions)}
-    assert options.keys() - {"test"} == {field.name for field in fields(Settings)}
-    assert [field.name for field in fields(FileOptions)] == [field.name for field in fields(Dialect)]
-    for field in fields(Settings):
-        if choices := {choice for choice in get_args(field.type) if isinstance(choice, str)}:
-            literal = get_args(get_args(options[field.name])[0])[0]
-            assert set(get_args(literal)) == choices - {"auto"}

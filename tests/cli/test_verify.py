@@ -1,4 +1,5 @@
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -54,12 +55,15 @@ def test_a_file_from_another_model_fails_with_a_note(tmp_path):
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
-def test_a_shortcut_is_found_again_from_its_data_or_said_to_be_unchecked(language, iris):
+def test_a_shortcut_is_probed_from_the_record_and_else_said_to_be_unchecked(language, iris):
     options = "--model", "forest", "--lang", language, "--checks", "none", "-o", "out"
     assert treegen("build", iris, *options).status == 0
-    alone, with_data = treegen("verify", "out"), treegen("verify", "out", iris)
-    assert alone.status == with_data.status == 0
-    assert "has a shortcut" in alone.err and "shortcut" not in with_data.err
+    recorded = treegen("verify", "out", "--json")
+    Path("out/.model.treegen").unlink()
+    alone, with_data = treegen("verify", "out", "--json"), treegen("verify", "out", iris)
+    assert recorded.status == alone.status == with_data.status == 0
+    assert "shortcut" in alone.err and "shortcut" not in recorded.err + with_data.err
+    assert recorded.json["checks"][0]["edge_rows"] > alone.json["checks"][0]["edge_rows"]
 
 
 def test_a_model_file_alone_is_checked_on_fresh_code(tmp_path):

@@ -2,7 +2,7 @@ import pytest
 
 from treegen import InputError
 from treegen.deploy import KNOWN_BOARDS, find_board, platformio
-from treegen.deploy.platformio import Build, Use, read_sizes
+from treegen.deploy.platformio import BuildLog, Use, read_sizes
 
 
 def listing(monkeypatch, **fields):
@@ -99,7 +99,7 @@ def test_teensys_own_size_report_is_read():
     ],
 )
 def test_a_linker_that_runs_out_of_memory_is_understood(log, memory):
-    assert Build(False, log, None, None).overflow == memory
+    assert BuildLog(False, log, None, None).overflow == memory
 
 
 def test_with_no_network_the_registry_is_not_waited_for(monkeypatch):

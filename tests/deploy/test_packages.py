@@ -4,9 +4,8 @@ import subprocess
 
 import pytest
 
-import treegen
-from treegen import CheckError, InputError
-from treegen.deploy import PACKAGES, Command, package_files, require_current
+from treegen import CheckError, InputError, export
+from treegen.deploy import PACKAGES, package_files
 from treegen.emit import generate
 from treegen.files import write_files
 from treegen.model import Feature, Leaf, Model, Threshold, Tree
@@ -85,7 +84,7 @@ def test_cargo_builds_a_program_with_the_crate(folder):
 def test_platformio_exports_the_model_again_only_when_it_changes(folder):
     saved, library = folder / "-$model; '温'.json", folder / "lib/gate"
     gate().save(saved)
-    write_files(package_files(generate(gate(), "gate"), "platformio", library, Command(saved)))
+    export(saved, library, "gate", package="platformio")
     assert str(folder.parent) not in (library / "recipe.json").read_text()
     (folder / "platformio.ini").write_text("[env:native]\nplatform = native\n")
     (folder / "src").mkdir()
@@ -99,8 +98,7 @@ def test_platformio_exports_the_model_again_only_when_it_changes(folder):
     gate(limit=3.0).save(saved)
     assert "running treegen" in run("pio", "run", cwd=folder)
     assert subprocess.run(program).returncode == 40
-    code = generate(treegen.load(saved), "gate")
-    require_current(package_files(code, "platformio", library, Command(saved)))
+    export(saved, library, "gate", package="platformio", check=True)
 
     saved.write_text("{")
     failed = subprocess.run(["pio", "run"], cwd=folder, capture_output=True, text=True)
@@ -110,20 +108,20 @@ def test_platformio_exports_the_model_again_only_when_it_changes(folder):
 
 @pytest.mark.parametrize("kind", PACKAGES)
 def test_a_package_can_be_written_again_and_checked(folder, kind):
-    def files(model):
-        return package_files(generate(model, "gate", "rust" if kind == "cargo" else "c"), kind, folder)
+    def export_gate(limit, check=False):
+        return export(gate(limit=limit), folder, "gate", package=kind, check=check)
 
     with pytest.raises(CheckError, match="is missing"):
-        require_current(files(gate()))
-    write_files(files(gate()))
-    for path in files(gate()):
+        export_gate(2.0, check=True)
+    export_gate(2.0)
+    for path in folder.rglob("*.*"):
         path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
-    require_current(files(gate()))
+    export_gate(2.0, check=True)
 
     with pytest.raises(CheckError, match="is out of date"):
-        require_current(files(gate(limit=3.0)))
-    write_files(files(gate(limit=3.0)))
-    require_current(files(gate(limit=3.0)))
+        export_gate(3.0, check=True)
+    export_gate(3.0)
+    export_gate(3.0, check=True)
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ def test_the_one_port_that_could_be_the_board_is_chosen():
 
 def test_no_guess_is_made_between_a_genuine_board_and_a_possible_clone():
     both = [usb("COM1", ARDUINO), usb("COM2", CH340)]
-    with pytest.raises(InputError, match=r"Several ports.*COM1.*COM2.*--port"):
+    with pytest.raises(InputError, match=r"Several ports.*COM1.*COM2.*`port`"):
         choose_port(find_board("uno"), None, both)
     assert choose_port(find_board("uno"), "COM2", both) == "COM2"
 

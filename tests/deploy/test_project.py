@@ -13,6 +13,7 @@ from tests.support.boards.platforms import ARDUINO_AVR
 from treegen import InputError, chips
 from treegen.deploy import KNOWN_BOARDS, find_board, ports, write_project
 from treegen.emit import generate
+from treegen.files import sealed
 from treegen.layouts import Options
 
 UNO = find_board("uno")
@@ -113,7 +114,7 @@ def test_a_second_run_updates_the_model_and_keeps_every_edit(iris, tmp_path):
 
     assert write_project(retrained, UNO, tmp_path, data=data[5:]).notes == ()
     assert all(path.read_bytes() == before[path] for path in edited)
-    assert (tmp_path / "lib/model/src/model.h").read_text() == retrained.text
+    assert (tmp_path / "lib/model/src/model.h").read_text() == sealed(retrained.text)
 
 
 def test_a_sketch_for_other_features_is_pointed_out_and_does_not_build(iris, tmp_path):

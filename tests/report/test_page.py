@@ -12,10 +12,13 @@ import pytest
 from tests.support import pump
 from treegen import ID3Classifier
 from treegen.deploy import find_board
+from treegen.driver.integer_inputs import IntegerSavings
+from treegen.driver.result import Build
+from treegen.driver.sources import Opened
 from treegen.emit import generate
-from treegen.files import is_replaceable
+from treegen.files import is_replaceable, write_files
 from treegen.model import Feature, Leaf, Model, Threshold, Tree
-from treegen.report import Build, Narrowing, page
+from treegen.report import page
 from treegen.train import evaluate
 from treegen.verification import Check, Cost
 
@@ -46,6 +49,10 @@ def balanced(leaves):
     return Tree.unfold((0, leaves), expand)
 
 
+def build_of(model, inputs, data=None, **facts):
+    return Build(Opened(model, model, data), inputs, **facts)
+
+
 def model_of(*trees):
     return Model((Feature("x"),), trees, (0.0, 0.0), ("even", "odd"), divisor=len(trees))
 
@@ -56,12 +63,12 @@ def full_build():
     model = replace(model, features=features, classes=(SCRIPT, "磨损", "عطل"), target='"><img src=x>')
     data = pd.DataFrame([["eco", 1.0, 5, 0], ["eco", 3.0, 5, 0]], columns=[each.name for each in features])
     cost = Cost("avr", "c", "branches", flash=1234, ram=7, mean=55.0, worst=89, unit="cycles", rows=2)
-    return Build(
+    return build_of(
         model,
         (Path("<b>log.csv"),),
-        model.encode(data),
-        evaluate(model, data, [SCRIPT, "عطل"], "the last two rows"),
-        "all 40 rows",
+        data,
+        evaluation=evaluate(model, data, [SCRIPT, "عطل"], "the last two rows"),
+        fitted_on="all 40 rows",
         left_out={SCRIPT: "a timestamp"},
         notes=(SCRIPT,),
         board=find_board("uno"),
@@ -71,7 +78,7 @@ def full_build():
             Check("rust", "host", "not run", reason="Found no rustc."),
         ),
         costs=(cost,),
-        narrowing=Narrowing({SCRIPT: "uint8"}, cost, replace(cost, flash=999)),
+        integer_savings=IntegerSavings({SCRIPT: "uint8"}, cost, replace(cost, flash=999)),
     )
 
 
@@ -81,8 +88,8 @@ def browsed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("pages")
     builds = {
         "full": full_build(),
-        "large": Build(model_of(balanced(500)), ()),
-        "forest": Build(model_of(*[balanced(40)] * 20), ()),
+        "large": build_of(model_of(balanced(500)), ()),
+        "forest": build_of(model_of(*[balanced(40)] * 20), ()),
     }
     for name, build in builds.items():
         (folder / f"{name}.html").write_text(page(build), encoding="utf-8")
@@ -139,24 +146,24 @@ def test_in_a_browser_every_fact_is_shown(browsed, words):
 def test_the_page_needs_no_other_file_and_may_be_replaced(tmp_path):
     text = page(full_build())
     assert not re.search(r"<[^>]*\b(src|href)=|url\(|@import|https?:", text)
-    (tmp_path / "report.html").write_text(text, encoding="utf-8")
+    write_files({tmp_path / "report.html": text})
     assert is_replaceable(tmp_path / "report.html")
 
 
 def test_a_forest_of_200_000_nodes_makes_a_small_page():
-    text = page(Build(model_of(*[balanced(1000)] * 101), ()))
+    text = page(build_of(model_of(*[balanced(1000)] * 101), ()))
     assert len(text) < 600_000 and "96 more trees" in text and "not drawn" in text
 
 
 def test_a_tree_1500_deep_is_cut_where_a_browser_would_flatten_it():
     nodes = [node for depth in range(1500) for node in (Threshold(0, float(depth), False), Leaf((1.0, 0.0)))]
-    text = page(Build(model_of(Tree((*nodes, Leaf((0.0, 1.0))))), ()))
+    text = page(build_of(model_of(Tree((*nodes, Leaf((0.0, 1.0))))), ()))
     assert text.count("<ul") == text.count("</ul>") < 100 and "not drawn" in text
 
 
 @pytest.mark.parametrize("model", [pump.regressor(2), pump.ensemble("identity"), model_of(balanced(1))])
 def test_other_kinds_of_model_have_a_page(model):
-    text = page(Build(model, (), codes=(generate(model),)))
+    text = page(build_of(model, (), codes=(generate(model),)))
     assert "tg-node" in text and "Unchecked" in text
 
 

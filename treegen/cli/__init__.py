@@ -4,17 +4,21 @@ import gc
 import signal
 import sys
 from collections.abc import Sequence
-from importlib import import_module
 from typing import Annotated, Any
 
 import typer
 
+from treegen.cli.check_commands import bench, doctor, flash, verify
 from treegen.cli.console import prepare_streams
+from treegen.cli.make_commands import build, export, train
+from treegen.cli.model_commands import explain, predict
 from treegen.cli.wiring import SectionedCommand, as_command
 from treegen.version import VERSION
 
-COMMANDS = ("build", "train", "export", "predict", "explain", "verify", "bench", "flash", "doctor")
-"""Each is a function in the module of the same name."""
+COMMANDS = {
+    command.__name__: command
+    for command in (build, train, export, predict, explain, verify, bench, flash, doctor)
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -25,8 +29,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     prepare_streams()
     app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
     app.callback(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})(_treegen)
-    for name in COMMANDS:
-        function = getattr(import_module(f"{__name__}.{name}"), name)
+    for name, function in COMMANDS.items():
         app.command(name, cls=SectionedCommand)(as_command(function, is_wanted=name in words))
     match words:
         case [] | ["-h" | "--help"]:

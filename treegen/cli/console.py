@@ -7,10 +7,13 @@ import io
 import math
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING, Any
+
+from treegen.driver.arguments import with_flags
+from treegen.driver.log import Log
 
 if TYPE_CHECKING:
     from rich.console import Console, RenderableType
@@ -19,6 +22,9 @@ if TYPE_CHECKING:
 
 STATUS_STYLES = {"passed": "green", "failed": "bold red", "not run": "yellow", "compiled": "yellow"}
 _PIPE_WIDTH = 110
+_FORMULA = re.compile(
+    r"\s*([=@]|[+-](?!([\d.]+([eE][+-]?\d+)?)?$))"
+)  # a signed number or a lone sign is none
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")  # and direction overrides
 
 
@@ -32,6 +38,12 @@ def prepare_streams() -> None:
 def safe(words: object) -> str:
     """Spell out what a terminal would obey, but for the line break."""
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(words))
+
+
+def as_cell(label: object) -> str:
+    """Keep a label on one line, and put a quote mark before what a spreadsheet would run as a formula."""
+    words = safe(label).replace("\n", "\\n")
+    return f"'{words}" if _FORMULA.match(words) else words
 
 
 def text(words: object, style: str = "") -> "Text":
@@ -88,10 +100,10 @@ def complain(message: str) -> None:
 
 
 @contextmanager
-def working(title: str) -> Iterator[Callable[[str | float], None]]:
-    """Show progress on a terminal. Call the result, from any thread, with a title or a fraction done."""
+def working() -> Iterator[Log]:
+    """Print a job's notes as they come, and show its progress on a terminal."""
     if not sys.stderr.isatty():
-        yield lambda news: None
+        yield Log(on_note=note)
         return
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
@@ -105,7 +117,7 @@ def working(title: str) -> Iterator[Callable[[str | float], None]]:
         redirect_stdout=False,
         redirect_stderr=False,
     ) as bar:
-        task = bar.add_task(safe(title), total=None)
+        task = bar.add_task("Starting", total=None)
 
         def update(news: str | float) -> None:
             if isinstance(news, str):
@@ -114,10 +126,11 @@ def working(title: str) -> Iterator[Callable[[str | float], None]]:
             else:  # a task that reaches its total stops its clock
                 bar.update(task, total=1.0, completed=min(news, math.nextafter(1, 0)))
 
-        yield update
+        yield Log(update, note)
 
 
 def _tell(prefix: str, style: str, words: str) -> None:
+    words = with_flags(words)
     if sys.stderr.isatty():
         _console(sys.stderr).print(text(prefix, style), text(words), soft_wrap=True)
     else:

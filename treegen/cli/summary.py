@@ -8,16 +8,18 @@ from rich.text import Text
 from rich.tree import Tree
 
 from treegen.cli.console import STATUS_STYLES, grid, show, text
+from treegen.driver.arguments import with_flags
+from treegen.driver.result import Build
+from treegen.emit import BACKENDS
 from treegen.model import Model
 from treegen.model.wording import counted, printable
-from treegen.report import Build, Twig, twigs, usage, wording
-from treegen.targets import SUFFIXES
+from treegen.report import DrawnNode, drawn_nodes, usage, wording
 from treegen.train import ClassificationScores
 
 _MOST_NODES, _MOST_LINES = 15, 24
 _MOST_FEATURES = 6
 _MATRIX_WIDTH, _BRIEF_CLASSES = 64, 6
-_MODEL_SUFFIXES = (".json", *SUFFIXES.values())
+_MODEL_SUFFIXES = (".json", *(each.suffix for each in BACKENDS.values()))
 _COLOURS = ("blue", "yellow", "green", "magenta", "cyan", "red")
 
 
@@ -48,29 +50,29 @@ def _heading(words: str, remark: str) -> Text:
 
 def _tree(build: Build) -> Part:
     model = build.model
-    root, *rest = twigs(model, 0, _MOST_NODES)
+    root, *rest = drawn_nodes(model, 0, _MOST_NODES)
     top = (
-        _twig(model, root)
+        _node(model, root)
         if root.rule
         else text("the first tree" if model.trees[1:] else "any sample", "dim")
     )
     open_branches = [Tree(top, guide_style="dim")]
-    for twig in rest[:_MOST_LINES]:
-        open_branches[twig.depth :] = [open_branches[twig.depth - 1].add(_twig(model, twig))]
+    for node in rest[:_MOST_LINES]:
+        open_branches[node.depth :] = [open_branches[node.depth - 1].add(_node(model, node))]
     if unshown := rest[_MOST_LINES:]:
         open_branches[0].add(text(f"and {counted(len(unshown), 'more branch', 'more branches')}", "dim"))
     return "", open_branches[0]
 
 
-def _twig(model: Model, twig: Twig) -> Text:
-    condition = twig.condition if len(twig.condition) <= 70 else f"{twig.condition[:66]} ..."
-    line, colour = text(condition or "always"), _COLOURS[twig.winner % len(_COLOURS)]
-    if twig.rule:
-        line += Text.assemble(": ", text(twig.rule.outcome, f"bold {colour}"))
-    elif twig.mix and not twig.has_children:
-        line += Text.assemble(": most often ", text(printable(model.classes[twig.winner]), colour))
-    if not twig.has_children:
-        behind = wording.evidence(twig.rule) if twig.rule else counted(twig.leaves, "leaf", "leaves")
+def _node(model: Model, node: DrawnNode) -> Text:
+    condition = node.condition if len(node.condition) <= 70 else f"{node.condition[:66]} ..."
+    line, colour = text(condition or "always"), _COLOURS[node.winner % len(_COLOURS)]
+    if node.rule:
+        line += Text.assemble(": ", text(node.rule.outcome, f"bold {colour}"))
+    elif node.mix and not node.has_children:
+        line += Text.assemble(": most often ", text(printable(model.classes[node.winner]), colour))
+    if not node.has_children:
+        behind = wording.evidence(node.rule) if node.rule else counted(node.leaves, "leaf", "leaves")
         line += text(f"  {behind}", "dim")
     return line
 
@@ -80,11 +82,14 @@ def _quality(build: Build) -> Iterator[Part]:
     body: list[RenderableType] = []
     if scores := build.evaluation:
         name, figure, others = wording.score(scores)
-        remark = f"on {counted(scores.rows, 'held-out row')}" + (f" ({others})" if others else "")
+        remark = f"on {counted(scores.rows, wording.scored_row(build.fitted_on))}" + (
+            f" ({others})" if others else ""
+        )
         heading = _heading(f"{name} {figure}", remark)
         if isinstance(scores, ClassificationScores) and not (build.codes and scores.classes[_BRIEF_CLASSES:]):
             body.append(_confusion(scores))
         body.append(text(wording.method(scores, build.fitted_on)))
+        body += [text(with_flags(line), "yellow") for line in scores.caveats]
     if build.search:
         body.append(text(wording.search(build.search)))
     if build.left_out:
@@ -148,10 +153,10 @@ def _costs(build: Build) -> Iterator[Part]:
     if board := build.board:
         room = f"The {board.name} has {board.flash:,} B of flash and {board.ram:,} B of RAM."
         body.append(text(f"{room} {wording.time_on(board, build.costs)}".strip()))
-    if build.narrowing:
-        body.append(text(wording.savings(build.narrowing)))
+    if build.integer_savings:
+        body.append(text(wording.savings(build.integer_savings)))
         if build.fitted_on:
-            first, *others = wording.type_options(build.narrowing)
+            first, *others = wording.type_options(build.integer_savings)
             rest = " and the like. The report lists them" if others else ""
             body.append(text(f"If later readings will fit too, pass {first}{rest}."))
     yield _heading("Cost", f"of predict in {build.codes[0].filename}, simulated"), *body

@@ -5,14 +5,16 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import fields, is_dataclass
+from dataclasses import is_dataclass
 from inspect import Parameter, Signature, signature
-from typing import Any, NoReturn
+from typing import Annotated, Any, NoReturn
 
+import typer
 from typer.core import TyperCommand
 
 from treegen.cli.console import complain, note
 from treegen.errors import CheckError, TreegenError
+from treegen.options import Option, assemble, declared
 
 _FAILED_CHECK, _BAD_INPUT = 1, 2
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
@@ -37,32 +39,47 @@ class SectionedCommand(TyperCommand):
 
 
 def as_command(function: Callable[..., None], is_wanted: bool) -> Callable[..., None]:
-    """Give Typer one option for each field of a dataclass parameter, and give the function the dataclass.
+    """Give Typer each option of a dataclass parameter, and give the function the dataclass.
 
     Typer prepares every option of every command on each run, so a command that is not wanted shows none.
     """
-    declared = signature(function).parameters.values() if is_wanted else ()
-    groups: dict[str, Any] = {
-        each.name: each.annotation for each in declared if is_dataclass(each.annotation)
-    }
-    parameters = [
-        part.replace(kind=Parameter.KEYWORD_ONLY)
-        for each in declared
-        for part in (signature(each.annotation).parameters.values() if each.name in groups else [each])
-    ]
+    own = signature(function).parameters.values() if is_wanted else ()
+    groups: dict[str, Any] = {each.name: each.annotation for each in own if is_dataclass(each.annotation)}
+    options = {option.name: option for group in groups.values() for option in declared(group)}
+    plain = [each.replace(kind=Parameter.KEYWORD_ONLY) for each in own if each.name not in groups]
+    parameters = [*plain, *map(_parameter, options.values())]
 
     def command(**given: Any) -> None:
         with _stopping_cleanly():
-            grouped = {
-                name: group(**{field.name: given.pop(field.name) for field in fields(group)})
-                for name, group in groups.items()
-            }
-            function(**given, **grouped)
+            values = {name: given.pop(name) for name in options}
+            for name, option in options.items():
+                if option.is_one_list and values[name] is not None:
+                    values[name] = tuple(option.split(values[name]))
+            function(**given, **{name: assemble(group, values) for name, group in groups.items()})
 
     command.__doc__ = function.__doc__
     command.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
     command.__annotations__ = {each.name: each.annotation for each in parameters}
     return command
+
+
+def _parameter(option: Option) -> Parameter:
+    """Typer gives None for what was not typed, so that the defaults stay in the dataclass."""
+    flags, kind = option.flags, str if option.is_one_list else option.type
+    if kind in (bool, bool | None) and option.default is not False:
+        flags = [f"{flags[0]}/--no-{flags[0][2:]}"]
+    shown = typer.Option(
+        *flags,
+        metavar=option.help.metavar,
+        help=option.help.words,
+        rich_help_panel=option.heading,
+        show_default=False,
+    )
+    if option.is_required:
+        return Parameter(option.name, Parameter.KEYWORD_ONLY, annotation=Annotated[kind, shown])
+    return Parameter(
+        option.name, Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, shown]
+    )
 
 
 @contextmanager

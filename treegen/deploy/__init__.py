@@ -1,12 +1,11 @@
 """From generated code to a board: projects, libraries, flashing, and checking on the device."""
 
 from treegen.deploy.boards import KNOWN_BOARDS, Board, find_board
+from treegen.deploy.capacity import require_room
 from treegen.deploy.checker import Firmware, build_firmware
 from treegen.deploy.flashing import BoardRun, flash, free_port, verify_port
-from treegen.deploy.folders import require_current
 from treegen.deploy.packages import PACKAGES, Command, Package, package_files
 from treegen.deploy.project import Project, write_project
-from treegen.deploy.room import require_room
 
 __all__ = [
     "KNOWN_BOARDS",
@@ -22,7 +21,6 @@ __all__ = [
     "flash",
     "free_port",
     "package_files",
-    "require_current",
     "require_room",
     "verify_port",
     "write_project",

@@ -8,11 +8,11 @@ from typing import Any
 from treegen import chips
 from treegen.deploy import platformio
 from treegen.deploy.boards import Board, require_arduino
+from treegen.deploy.capacity import require_fit, require_room
 from treegen.deploy.folders import update
 from treegen.deploy.link import Identity
 from treegen.deploy.platformio import Use
-from treegen.deploy.room import require_fit, require_room
-from treegen.deploy.spelling import library_manifest, render, signed_copy
+from treegen.deploy.project_files import library_manifest, render, signed_copy
 from treegen.emit import Code
 from treegen.errors import CheckError, InputError
 from treegen.targets import LANGUAGES
@@ -40,7 +40,7 @@ class Firmware:
 def build_firmware(code: Code, board: Board, folder: Path) -> Firmware:
     """Write and build a PlatformIO project under `folder`, apart from any project of the user's own."""
     require_arduino(board)
-    if code.language == "rust" and not board.chip.startswith("cortex-m"):
+    if not code.backend.is_header and not board.chip.startswith("cortex-m"):
         raise InputError(f"Rust can be flashed to Cortex-M boards only. Use C or C++ for the {board.name}.")
     platformio.command()  # fail before writing anything, if it is missing
     require_room(code, board)
@@ -48,7 +48,7 @@ def build_firmware(code: Code, board: Board, folder: Path) -> Firmware:
     project = folder / f"checker-{board.environment}"
     settings = {project / "platformio.ini": render("platformio.ini", board=board, has_tests=False)}
     update(checker_files(code, project), settings, obsolete=list(project.glob("lib/model/*")))
-    if code.language == "rust":
+    if not code.backend.is_header:
         chips.rust_library(code, project / ".pio" / "rust", str(chips.CHIP_FACTS[board.chip].rust_triple))
 
     build = platformio.build(project, board.environment)
@@ -67,7 +67,7 @@ def checker_files(code: Code, project: Path) -> dict[Path, str]:
     config = render("checker_config.h", identity=identity_of(code), language=LANGUAGES.index(code.language))
     files[project / "src" / "checker_config.h"] = config
     files[library / "treegen_harness.h"] = signed_copy("harness/treegen_harness.h")
-    if code.language == "rust":
+    if not code.backend.is_header:
         # Some cores pass floats in integer registers and Rust does not. Only pointers and integers cross.
         flags = ["-L../../.pio/rust", "-ltreegen_model", "-Wl,--no-warn-mismatch"]
         return files | library_manifest(code, library, flags=flags)

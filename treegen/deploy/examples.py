@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treegen.deploy.boards import Board
-from treegen.deploy.spelling import render
+from treegen.deploy.project_files import render
 from treegen.emit import Code
 from treegen.model import Rows
 from treegen.verification import Cases

@@ -2,12 +2,12 @@
 
 import os
 import zlib
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeAlias, get_args
 
 from treegen.deploy.examples import sketch
-from treegen.deploy.spelling import library_manifest, render, require_header, signed_copy, signed_json
+from treegen.deploy.project_files import library_manifest, render, require_header, signed_copy, signed_json
 from treegen.emit import Code
 from treegen.errors import InputError
 from treegen.targets import require_choice
@@ -21,7 +21,7 @@ _RESERVED_CRATES = {"alloc", "build", "core", "deps", "examples", "incremental",
 
 @dataclass(frozen=True)
 class Command:
-    """What `treegen export` was given, beyond the options that the Code holds."""
+    """What `treegen export` was given."""
 
     model: Path
     data: tuple[Path, ...] = ()
@@ -33,7 +33,7 @@ def package_files(code: Code, kind: Package, folder: Path, command: Command | No
     require_choice("package", kind, PACKAGES)
     if kind == "cargo":
         return _crate(code, folder)
-    require_header(code, f"--as {kind}")
+    require_header(code, f"A library for {kind}")
     if kind == "cmake":
         return {
             folder / "CMakeLists.txt": render("CMakeLists.txt", code=code),
@@ -52,16 +52,16 @@ def package_files(code: Code, kind: Package, folder: Path, command: Command | No
     return {
         **library_manifest(code, folder, extraScript="regenerate.py"),
         folder / "regenerate.py": signed_copy("scripts/regenerate.py"),
-        folder / "recipe.json": _recipe(code, folder, command),
+        folder / "recipe.json": _recipe(folder, command),
         **files,
     }
 
 
 def _crate(code: Code, folder: Path) -> dict[Path, str]:
-    if code.language != "rust":
-        raise InputError("--as cargo holds Rust. Add --lang rust.")
+    if code.backend.is_header:
+        raise InputError('A crate holds Rust. Pass `lang="rust"`.')
     if code.name in _RESERVED_CRATES:
-        raise InputError(f"Cargo reserves the name {code.name!r}. Choose another with --name.")
+        raise InputError(f"Cargo reserves the name {code.name!r}. Choose another `name`.")
     return {
         folder / "Cargo.toml": render("Cargo.toml", code=code, summary=_summary(code)),
         folder / "src" / "lib.rs": render("lib.rs", summary=_summary(code)),
@@ -76,15 +76,10 @@ def _summary(code: Code) -> str:
     return f"A decision-tree {task}, compiled by treegen. Its fingerprint is {code.plan.id:08X}."
 
 
-def _recipe(code: Code, folder: Path, command: Command) -> str:
+def _recipe(folder: Path, command: Command) -> str:
     """Tell firmware/scripts/regenerate.py what to watch, and how to export it again."""
-    chosen = {"as": "platformio", "name": code.name, "lang": code.language, **asdict(code.plan.options)}
-    options = [
-        *("-o", "."),
-        *(f"--{option}={value}" for option, value in chosen.items() if value),
-        *(f"--data={_relative(path, folder)}" for path in command.data),
-        *command.flags,
-    ]
+    data = (f"--data={_relative(path, folder)}" for path in command.data)
+    options = ["-o", ".", "--as=platformio", *data, *command.flags]
     crc32 = zlib.crc32(command.model.read_bytes().replace(b"\r\n", b"\n"))
     return signed_json({"model": _relative(command.model, folder), "crc32": crc32, "options": options})
 

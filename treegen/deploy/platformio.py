@@ -39,7 +39,7 @@ class Use:
 
 
 @dataclass(frozen=True)
-class Build:
+class BuildLog:
     succeeded: bool
     log: str
     flash: Use | None
@@ -76,9 +76,9 @@ def list_boards(installed: bool) -> list[dict[str, Any]]:
     return json.loads(listing[0]) if listing else []
 
 
-def build(project: Path, environment: str) -> Build:
+def build(project: Path, environment: str) -> BuildLog:
     done = _pio("run", "--environment", environment, project=project)
-    return Build(done.returncode == 0, done.stdout, *read_sizes(done.stdout))
+    return BuildLog(done.returncode == 0, done.stdout, *read_sizes(done.stdout))
 
 
 def upload(project: Path, environment: str, port: str) -> None:

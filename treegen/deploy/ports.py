@@ -23,12 +23,12 @@ def choose_port(board: Board, wanted: str | None, ports: Sequence[ListPortInfo])
     candidates = [port for port in ports if port.vid in board.vendors or not board.vendors]
     if wanted is None and len(candidates) > 1:
         raise InputError(
-            f"Several ports could be the {board.name}: {_listing(candidates)}. Choose one with --port."
+            f"Several ports could be the {board.name}: {_listing(candidates)}. Choose one with `port`."
         )
     if wanted is None and not candidates:
         if board.port_from == "firmware":
             return None
-        others = f" If it is {_listing(ports)}, say so with --port." if ports else ""
+        others = f" If it is {_listing(ports)}, say so with `port`." if ports else ""
         raise InputError(
             f"Found no serial port for the {board.name}. Plug it in, with a cable that carries data.{others}"
         )

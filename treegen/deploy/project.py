@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from treegen.deploy.boards import Board, require_arduino
+from treegen.deploy.capacity import require_room
 from treegen.deploy.examples import sketch, vectors
 from treegen.deploy.folders import update
-from treegen.deploy.room import require_room
-from treegen.deploy.spelling import library_manifest, render, require_header, signed_copy
+from treegen.deploy.project_files import library_manifest, render, require_header, signed_copy
 from treegen.emit import Code
+from treegen.files import sealed
 from treegen.verification import make_cases
 
 
@@ -43,7 +44,7 @@ def write_project(code: Code, board: Board, folder: Path, source: Any = None, da
         own_sketch: sketch(code, cases.rows[cases.from_data], is_starter=True),
         folder / ".gitignore": render("gitignore"),
     }
-    if own_sketch.exists() and _text(example) != generated[example]:
+    if own_sketch.exists() and _text(example) != sealed(generated[example]):
         notes.append(
             f"{own_sketch} is yours and was left as it is, but it was not written for this model's features. "
             f"Follow {example}, or delete it to get a new one."

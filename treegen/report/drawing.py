@@ -18,7 +18,7 @@ _DEEPEST = 40  # browsers flatten what is nested more than 512 deep, and no scre
 
 
 @dataclass(frozen=True)
-class Twig:
+class DrawnNode:
     """A node as it is drawn. A list of them is in pre-order."""
 
     depth: int
@@ -30,17 +30,17 @@ class Twig:
     rule: Rule | None
     """Set for a leaf."""
     has_children: bool
-    """Whether children are drawn. A twig with neither children nor a rule stands for `leaves` leaves."""
+    """Whether children are drawn. A node with neither children nor a rule stands for `leaves` leaves."""
     starts_open: bool
     closes: int
-    """How many of its ancestors have this twig as their last."""
+    """How many of its ancestors have this node as their last."""
 
     @property
     def winner(self) -> int:
         return max(self.mix, key=lambda pair: pair[1])[0] if self.mix else 0
 
 
-def twigs(model: Model, number: int, most: int, most_open: int = 0) -> list[Twig]:
+def drawn_nodes(model: Model, number: int, most: int, most_open: int = 0) -> list[DrawnNode]:
     """Draw at most `most` nodes of one tree, of which `most_open` show before anything is unfolded."""
     tree = model.trees[number]
     drawn, opened = _unfolded(tree, most), _unfolded(tree, most_open or most)
@@ -58,7 +58,7 @@ def twigs(model: Model, number: int, most: int, most_open: int = 0) -> list[Twig
     found = []
     for position, next_depth in zip(positions, next_depths, strict=True):
         found.append(
-            Twig(
+            DrawnNode(
                 depth=tree.depths[position],
                 condition=conditions[position],
                 rows=tree.weights[position] if tree.weights[0] else None,

@@ -3,16 +3,16 @@
 from dataclasses import dataclass
 from typing import Any
 
+from treegen.driver.arguments import with_flags
+from treegen.driver.result import Build
 from treegen.emit import environment
 from treegen.model import Model
 from treegen.model.wording import printable
 from treegen.report import wording
-from treegen.report.drawing import Twig, busiest_rules, twigs
-from treegen.report.facts import Build
+from treegen.report.drawing import DrawnNode, busiest_rules, drawn_nodes
 from treegen.report.plot import plot
 from treegen.report.usage import usage
 from treegen.train import ClassificationScores
-from treegen.verification import LANGUAGE_TITLES
 
 _MOST_NODES, _MOST_OPEN_NODES, _MOST_TREES = 1_500, 23, 5
 _CHART_LEAVES, _CHART_DEPTH = 8, 5
@@ -23,19 +23,19 @@ _MOST_MATRIX_CLASSES, _MOST_LISTED = 30, 300
 
 @dataclass(frozen=True)
 class _Drawing:
-    twigs: list[Twig]
+    nodes: list[DrawnNode]
 
     @property
     def leaves(self) -> int:
-        return self.twigs[0].leaves
+        return self.nodes[0].leaves
 
     @property
     def is_chart(self) -> bool:
-        return self.leaves <= _CHART_LEAVES and max(twig.depth for twig in self.twigs) <= _CHART_DEPTH
+        return self.leaves <= _CHART_LEAVES and max(node.depth for node in self.nodes) <= _CHART_DEPTH
 
     @property
     def hidden_leaves(self) -> int:
-        return self.leaves - sum(twig.rule is not None for twig in self.twigs)
+        return self.leaves - sum(node.rule is not None for node in self.nodes)
 
 
 def page(build: Build) -> str:
@@ -48,9 +48,9 @@ def page(build: Build) -> str:
         rules=busiest_rules(build.model, _MOST_RULES if len(build.model.trees) == 1 else _MOST_RULES // 5),
         class_scores=classes,
         has_matrix=len(classes) <= _MOST_MATRIX_CLASSES,
-        snippets={code.language: usage(code, build.rows, _MOST_LISTED) for code in build.codes},
+        snippets={code.backend.title: usage(code, build.rows, _MOST_LISTED) for code in build.codes},
         plot=build.search and plot(build.search),
-        LANGUAGE_TITLES=LANGUAGE_TITLES,
+        with_flags=with_flags,
     )
 
 
@@ -61,7 +61,8 @@ def notebook_view(model: Model) -> str:
 def _render(template: str, model: Model, **facts: Any) -> str:
     count = min(len(model.trees), _MOST_TREES)
     drawings = [
-        _Drawing(twigs(model, number, _MOST_NODES // count, _MOST_OPEN_NODES)) for number in range(count)
+        _Drawing(drawn_nodes(model, number, _MOST_NODES // count, _MOST_OPEN_NODES))
+        for number in range(count)
     ]
     html = environment().get_template(f"report/{template}")
     return html.render(

@@ -16,6 +16,6 @@ def usage(code: Code, rows: Rows | None, most_features: int) -> str:
         row = np.where(np.isfinite(rows[:1]), rows[:1], row)
     # NAN would need <math.h>, and in an array it is how a missing category is passed.
     values = [0.0 if math.isnan(value) else value for value in code.plan.inputs.pack(row)[0].item()]
-    template = environment().get_template(f"report/usage.{'rust' if code.language == 'rust' else 'c'}.j2")
+    template = environment().get_template(f"report/usage.{code.backend.family}.j2")
     read = model.used_features or (0,)
     return template.render(code=code, model=model, values=values, read=read, most=most_features).strip()

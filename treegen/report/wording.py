@@ -7,13 +7,14 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from treegen.chips import CHIP_FACTS
+from treegen.driver.integer_inputs import IntegerSavings
 from treegen.explain import Rule
 from treegen.model import Model
 from treegen.model.wording import counted, printable
-from treegen.report.drawing import Twig
-from treegen.report.narrowing import Narrowing
+from treegen.report.drawing import DrawnNode
 from treegen.train import AnomalyScores, ClassificationScores, Evaluation
-from treegen.verification import LANGUAGE_TITLES, Check, Cost
+from treegen.verification import LANGUAGE_TITLES, Check
+from treegen.verification.costs import MeasuredCost
 
 if TYPE_CHECKING:
     from treegen.budget import Fit
@@ -59,15 +60,21 @@ def score(evaluation: Evaluation) -> tuple[str, str, str]:
 
 
 def method(evaluation: Evaluation, fitted_on: str) -> str:
-    fitted = f" The model itself was fitted on {fitted_on}." if fitted_on else ""
-    return f"Held out: {evaluation.method}.{fitted}"
+    if not fitted_on:
+        return "The model was trained elsewhere, so the score is fair only if it never saw these rows."
+    return f"Held out: {evaluation.method}. The model itself was fitted on {fitted_on}."
 
 
-def support(twig: Twig, with_leaves: bool = True) -> str:
-    if twig.rule:
-        return evidence(twig.rule)
-    leaves = [counted(twig.leaves, "leaf", "leaves")] if with_leaves else []
-    return ", ".join(leaves + ([] if twig.rows is None else [counted(twig.rows, "row")]))
+def scored_row(fitted_on: str) -> str:
+    """Only training knows that a row was held out."""
+    return "held-out row" if fitted_on else "test row"
+
+
+def support(node: DrawnNode, with_leaves: bool = True) -> str:
+    if node.rule:
+        return evidence(node.rule)
+    leaves = [counted(node.leaves, "leaf", "leaves")] if with_leaves else []
+    return ", ".join(leaves + ([] if node.rows is None else [counted(node.rows, "row")]))
 
 
 def evidence(rule: Rule) -> str:
@@ -121,7 +128,7 @@ def _place(checks: Sequence[Check], most_names: int) -> str:
     return f"on {len(checks)} simulated chips" if len(checks) > most_names else f"on simulated {names}"
 
 
-def time_on(board: "Board", costs: Sequence[Cost]) -> str:
+def time_on(board: "Board", costs: Sequence[MeasuredCost]) -> str:
     """Say nothing where only instructions were counted. Waits for flash can only add to the cycles."""
     worst = [
         cost.worst for cost in costs if cost.target == board.chip and cost.unit == "cycles" and cost.worst
@@ -132,14 +139,14 @@ def time_on(board: "Board", costs: Sequence[Cost]) -> str:
     return f"At its {board.megahertz:g} MHz, the slowest row takes at least {least:,} microseconds."
 
 
-def savings(narrowing: Narrowing, most: int = 3) -> str:
-    before, after = narrowing.before, narrowing.after
+def savings(found: IntegerSavings, most: int = 3) -> str:
+    before, after = found.before, found.after
     return (
-        f"{listed(list(narrowing.types), most)} held only whole numbers. With integer inputs, a simulated "
+        f"{listed(list(found.types), most)} held only whole numbers. With integer inputs, a simulated "
         f"{chip_title(before.target)} takes {after.flash:,} bytes of flash in place of {before.flash:,}, "
         f"and {after.mean:,.0f} {after.unit} in place of {before.mean:,.0f}."
     )
 
 
-def type_options(narrowing: Narrowing) -> list[str]:
-    return [f"--type {shlex.quote(f'{printable(name)}={kind}')}" for name, kind in narrowing.types.items()]
+def type_options(found: IntegerSavings) -> list[str]:
+    return [f"--type {shlex.quote(f'{printable(name)}={kind}')}" for name, kind in found.types.items()]

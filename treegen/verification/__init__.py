@@ -15,7 +15,6 @@ from treegen.verification.checking import (
 from treegen.verification.comparison import Comparison, Mismatch, compare
 from treegen.verification.costs import Cost, MeasuredCost, bench, costs_of, longest_path
 from treegen.verification.edges import edge_rows
-from treegen.verification.on_disk import generated_files, has_unknown_shortcut, library_files, read_code
 from treegen.verification.report import LANGUAGE_TITLES, Check, Report
 
 __all__ = [
@@ -36,14 +35,10 @@ __all__ = [
     "costs_of",
     "edge_rows",
     "generate_each",
-    "generated_files",
-    "has_unknown_shortcut",
     "judge",
     "languages_for",
-    "library_files",
     "longest_path",
     "make_cases",
-    "read_code",
     "targets_for",
     "verify",
 ]

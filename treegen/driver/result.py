@@ -1,44 +1,54 @@
 """All that one build found out. The terminal's summary, the JSON and report.html are made from this alone."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args, get_type_hints
 
+import msgspec
+
+from treegen.driver.arguments import with_flags
+from treegen.driver.integer_inputs import IntegerSavings
+from treegen.driver.record import Record, record_text
+from treegen.driver.sources import Opened
 from treegen.emit import Code
 from treegen.explain import importances
 from treegen.model import Model, Rows
-from treegen.report.narrowing import Narrowing
 from treegen.train import Evaluation
-from treegen.verification import Check, Cost, Report
+from treegen.verification import Check, Report
+from treegen.verification.costs import MeasuredCost
 from treegen.version import VERSION
 
 if TYPE_CHECKING:
     from treegen.budget import Fit
     from treegen.deploy import Board
-    from treegen.importers import Disagreement
 
 
 @dataclass(frozen=True)
 class Build:
-    model: Model
+    opened: Opened = field(repr=False)
     inputs: tuple[Path, ...]
-    rows: Rows | None = None
-    """The user's rows, encoded."""
     evaluation: Evaluation | None = None
     """On rows that the model was not fitted on."""
     fitted_on: str = ""
     """Empty where the model was trained elsewhere."""
     left_out: dict[str, str] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()
-    search: "Fit | None" = None
-    hard_voting: "Disagreement | None" = None
+    search: "Fit | None" = field(default=None, repr=False)
     board: "Board | None" = None
-    codes: tuple[Code, ...] = ()
+    codes: tuple[Code, ...] = field(default=(), repr=False)
     checks: tuple[Check, ...] = ()
-    costs: tuple[Cost, ...] = ()
-    narrowing: Narrowing | None = None
+    costs: tuple[MeasuredCost, ...] = ()
+    integer_savings: IntegerSavings | None = None
     files: tuple[Path, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    @property
+    def model(self) -> Model:
+        return self.opened.model
+
+    @property
+    def rows(self) -> Rows | None:
+        return self.opened.rows
 
     @cached_property
     def importances(self) -> dict[str, float]:
@@ -57,17 +67,32 @@ class Build:
         return "Python with hard voting" if self.model.source.endswith("hard voting") else "Python"
 
     @property
-    def chief_cost(self) -> Cost | None:
+    def chief_cost(self) -> MeasuredCost | None:
         """That on the chip that a budget was set for, or else on the first that ran."""
         ran = [cost for cost in self.costs if cost.mean is not None]
         budgeted = [cost for cost in ran if self.search and cost.target == self.search.budget.measured_on]
         return next(iter(budgeted + ran), None)
 
     @property
+    def unfit(self) -> list[Check]:
+        """The checks that found no room on the chip that was named."""
+        return [own for own in self.checks if own.too_large and own.target == self.codes[0].plan.options.chip]
+
+    @property
     def unchecked(self) -> list[Code]:
         """The files that have passed on no target."""
         passed = {check.language for check in self.checks if check.status == "passed"}
         return [code for code in self.codes if code.language not in passed]
+
+    def record(self, named_after: Path | None) -> str:
+        scores = {"evaluation": self.evaluation, "fitted_on": self.fitted_on, "left_out": self.left_out}
+        return record_text(self.model, self.codes, named_after, scores)
+
+    def with_scores(self, record: Record | None) -> "Build":
+        """Take over what training found, if the record is of this very model."""
+        if not (record and record.id == self.model.fingerprint and record.scores.get("evaluation")):
+            return self
+        return replace(self, **record.scores | {"evaluation": _evaluation(record.scores["evaluation"])})
 
     def as_json(self) -> dict[str, Any]:
         model = self.model
@@ -91,7 +116,7 @@ class Build:
             "never_read": self.never_read,
             "left_out": self.left_out,
             "search": self.search and self.search.as_json(),
-            "notes": self.notes,
+            "notes": [with_flags(line) for line in self.notes],
         }
         if not self.codes:
             return facts
@@ -103,9 +128,16 @@ class Build:
                 for code in self.codes
             ],
             "board": self.board and {key: getattr(self.board, key) for key in ("id", "name", "flash", "ram")},
-            "hard_voting": self.hard_voting,
+            "hard_voting": self.opened.hard_voting,
             "verification": Report(self.checks).as_json(),
             "unchecked": [code.filename for code in self.unchecked],
             "simulated_costs": self.costs,
-            "narrowing": self.narrowing,
+            "narrowing": self.integer_savings,
         }
+
+
+def _evaluation(saved: dict[str, Any]) -> Any:
+    kind = next(each for each in get_args(Evaluation) if each.task == saved["task"])
+    values = saved | {"comparison": saved["comparison"] and _evaluation(saved["comparison"])}
+    types = get_type_hints(kind) | {"comparison": Any}
+    return kind(**{name: msgspec.convert(value, types[name]) for name, value in values.items()})

@@ -6,7 +6,7 @@ import numpy as np
 
 from treegen import chips
 from treegen.deploy.boards import Board
-from treegen.deploy.platformio import Build
+from treegen.deploy.platformio import BuildLog
 from treegen.emit import Code
 from treegen.errors import InputError
 from treegen.verification import edge_rows
@@ -24,7 +24,7 @@ def require_room(code: Code, board: Board) -> None:
         raise _too_much_flash(f"The model takes about {size:,} bytes of flash", code, board, board.flash)
 
 
-def require_fit(build: Build, code: Code, board: Board) -> None:
+def require_fit(build: BuildLog, code: Code, board: Board) -> None:
     """Refuse firmware that is too large. PlatformIO itself only warns about RAM, and forgets the stack."""
     flash, ram = build.flash, build.ram
     if flash and flash.used > flash.available:
@@ -51,8 +51,7 @@ def _model_flash(code: Code, board: Board) -> int:
 
 def _stack(code: Code, board: Board, free: int) -> int:
     """Allow for all that a prediction could keep. Where that leaves no room, measure what it does keep."""
-    model = code.plan.model
-    stack = 8 * len(model.base) + 4 * len(model.used_features)
+    model, stack = code.plan.model, code.plan.stack
     if _OWN_STACK < free < _OWN_STACK + stack and board.chip in chips.SIMULATED:
         with suppress(chips.CannotRun):
             stack = chips.measure(code, edge_rows(model, most=200), board.chip).stack
@@ -60,15 +59,15 @@ def _stack(code: Code, board: Board, free: int) -> int:
 
 
 def _too_much_flash(need: str, code: Code, board: Board, available: int) -> InputError:
-    smaller = "--optimize size, " if code.plan.options.optimize != "size" else ""
+    smaller = '`optimize="size"`, ' if code.plan.options.optimize != "size" else ""
     return InputError(
         f"{need}, and the {board.name} has {available:,}. Try {smaller}a model trained to fit "
-        f"(treegen build DATA --flash {max(available * 3 // 4 // 1024, 1)}k), or a larger board."
+        f"(`flash='{max(available * 3 // 4 // 1024, 1)}k'`), or a larger board."
     )
 
 
 def _too_much_ram(need: str, board: Board, available: int) -> InputError:
     return InputError(
-        f"{need}, and the {board.name} has {available:,} in all. Try fewer features (--drop), "
-        "narrower ones (--type COLUMN=int16), or a larger board."
+        f"{need}, and the {board.name} has {available:,} in all. Try fewer features (`drop`), "
+        "narrower ones (`type='COLUMN=int16'`), or a larger board."
     )

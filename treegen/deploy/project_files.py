@@ -13,8 +13,8 @@ BANNER = f"This file is {SIGNATURE}, which will replace it. Do not edit."
 
 
 def require_header(code: Code, what: str) -> None:
-    if code.language == "rust":
-        raise InputError(f"{what} holds C or C++. For Rust, use `treegen export --lang rust --as cargo`.")
+    if not code.backend.is_header:
+        raise InputError(f'{what} holds C or C++. For Rust, export with `package="cargo"`.')
 
 
 def render(template: str, **values: Any) -> str:

@@ -9,20 +9,23 @@ from numpy.typing import NDArray
 from treegen.emit import Code, generate
 from treegen.errors import InputError
 from treegen.model import INTEGER_TYPES, FeatureType, Rows
-from treegen.verification import Cost, Progress, costs_of
+from treegen.verification import Progress, costs_of
+from treegen.verification.costs import MeasuredCost
 
 _EXACT_IN_FLOAT32 = 2**24
 
 
 @dataclass(frozen=True)
-class Narrowing:
+class IntegerSavings:
     types: dict[str, str]
     """For each float column that is read and held only whole numbers, the least type that holds them."""
-    before: Cost
-    after: Cost
+    before: MeasuredCost
+    after: MeasuredCost
 
 
-def narrowing(code: Code, rows: Rows, before: Cost, progress: Progress | None = None) -> Narrowing | None:
+def integer_savings(
+    code: Code, rows: Rows, before: MeasuredCost, progress: Progress | None = None
+) -> IntegerSavings | None:
     """Measure the trees with narrower inputs, on the chip of `before`. None if they save nothing."""
     model = code.plan.model
     types = {
@@ -44,7 +47,7 @@ def narrowing(code: Code, rows: Rows, before: Cost, progress: Progress | None = 
     (after,) = costs_of([(narrow, before.target)], rows, progress)
     saves = (after.flash or np.inf) < (before.flash or 0) or (after.mean or np.inf) < (before.mean or 0)
     named = {model.features[index].name: str(name) for index, name in types.items()}
-    return Narrowing(named, before, after) if saves else None
+    return IntegerSavings(named, before, after) if saves else None
 
 
 def _least_type(values: NDArray[np.float64]) -> FeatureType | None:

@@ -1,0 +1,1 @@
+from tests.cli.conftest import in_empty_folder, iris, pump_json, tennis  # noqa: F401
