@@ -1,4 +1,4 @@
-"""The two ways in which treegen stops. Each message names the cause and the mend."""
+"""The two ways in which treegen stops. Each message names the cause and what to do."""
 
 
 class TreegenError(Exception):
