@@ -21,10 +21,10 @@ def test_the_label_is_a_name_or_a_number(write, label):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"label": "staet"}, "--label: there is no column 'staet'. Did you mean 'state'"),
+        ({"label": "staet"}, "`label`: there is no column 'staet'. Did you mean 'state'"),
         ({"label": 5}, "from 1 to 4"),
         ({"label": "0"}, "from 1 to 4"),
-        ({"drop": ["pressure"]}, "--drop.*The columns are 'when', 'Heat'"),
+        ({"drop": ["pressure"]}, "`drop.*The columns are 'when', 'Heat'"),
         ({"label": "state", "drop": [4]}, "is the label"),
         ({"drop": ["mode"], "keep": ["mode"]}, "Remove one"),
         ({"types": {"Heat": "int64"}}, "choose from int8"),
@@ -72,9 +72,36 @@ def test_a_kept_date_is_not_guessed(write):
 
 def test_anomaly_detection_needs_no_label(write):
     paths = [write(LOG, name) for name in ("may.csv", "june.csv")]
-    table = read_table(paths, needs_label=False)
+    table = read_table(paths, keep=["mode", "state"], needs_label=False)
     assert (table.label, table.features.shape) == (None, (18, 3))
-    assert read_table(paths, "state", needs_label=False).label.name == "state"
+    assert read_table(paths, "mode", needs_label=False).label.name == "mode"
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "label", "features"),
+    [
+        ("x,mode,state", "{x},{word},{flag}", "state", ["x", "mode"]),
+        ("Label,x,y", "{word},{x},{x}", "Label", ["x", "y"]),
+        ("x,Machine failure,Failure Type", "{x},{flag},{word}", "Failure Type", ["x"]),
+        ("x,is_anomaly,z", "{x},{flag},{x}", "is_anomaly", ["x", "z"]),
+        ("x,z,Occupancy", "{x},{x},{flag}", None, ["x", "z"]),
+        ("x,z,label", "{x},{x},normal", None, ["x", "z"]),
+        ("valve_state,x,z", "{flag},{x},{x}", None, ["valve_state", "x", "z"]),
+    ],
+)
+def test_anomaly_detection_never_reads_the_answer(write, header, row, label, features):
+    rows = (row.format(x=n * 7 % 11 + 0.5, word="ab"[n % 2], flag=int(n % 5 == 0)) for n in range(20))
+    table = read_table(write("\n".join([header, *rows])), needs_label=False)
+    assert (getattr(table.label, "name", None), list(table.features)) == (label, features)
+
+
+def test_empty_columns_and_keys_at_the_end_are_not_the_label(write):
+    assert read_table(write("x,fan,latitude,status\n1.5,0,,\n2.5,1,,\n")).label.name == "fan"
+    assert read_table(write("x,label,subject\n1.5,a,1\n2.5,b,1\n")).label.name == "label"
+    with pytest.raises(InputError, match="'label' is empty"):
+        read_table(write("x,fan,label\n1.5,0,\n2.5,1,\n"))
+    with pytest.raises(InputError, match=r"'at', is a timestamp.*`label`"):
+        read_table(write("x,at\n1.5,2025-03-01 06:00\n2.5,2025-03-01 07:00\n"))
 
 
 def test_each_file_is_a_class(write):
@@ -97,7 +124,7 @@ def test_files_with_a_label_column_are_joined(write):
 
 def test_files_whose_last_column_could_be_the_label_are_asked_about(write):
     paths = [write(LOG, name) for name in ("may.csv", "june.csv")]
-    with pytest.raises(InputError, match="--label 'state' or --label filename"):
+    with pytest.raises(InputError, match=r"label=.state.*label=.filename"):
         read_table(paths)
     assert set(read_table(paths, "state").label) == set("xyz")
     assert set(read_table(paths, "filename").label) == {"may", "june"}

@@ -40,6 +40,15 @@ def verdict(name, values):
         ("seconds_elapsed", MILLIS / 1000, "a timestamp"),
         ("t", COUNT / 100, "a timestamp"),
         ("column_1", MILLIS, "a timestamp"),
+        ("unnamed_1", 812 + MILLIS / 80, "a timestamp"),
+        ("since boot", 5_400_000_000_000 + 50_000_000 * COUNT, "a timestamp"),
+        ("tiempo", MILLIS / 1000, "a timestamp"),
+        ("loop_micros", MILLIS, "a timestamp"),
+        ("when", MINUTES.strftime("%Y%m%d%H%M%S").astype("int64"), "a timestamp"),
+        *(
+            ("when", MINUTES.strftime(spelling), "a timestamp")
+            for spelling in ["%Y%m%d_%H%M%S", "%H:%M:%S %d/%m/%Y", "%Hh%Mm%Ss", "%y.%j.%H.%M", "%d %b %H-%M"]
+        ),
     ],
 )
 def test_what_only_tells_the_row_is_found(name, values, reason):
@@ -58,6 +67,9 @@ def test_what_only_tells_the_row_is_found(name, values, reason):
         ("age", np.arange(18, 60)),
         ("size", [1, 2, 3, 4]),
         ("colour", ["red", "green", "blue"]),
+        ("echo_micros", RANDOM.permutation(25_000)[:200]),
+        ("pulse_ms", np.sort(RANDOM.random(200))),
+        ("column_1", np.sort(RANDOM.random(200))),
         ("humid", RANDOM.permutation(200)),
         ("refractive_index", RANDOM.random(200)),
         ("time", RANDOM.random(200)),

@@ -1,4 +1,5 @@
 import io
+import pickle
 import zipfile
 
 import numpy as np
@@ -65,7 +66,7 @@ def test_a_workbook_is_read_from_the_sheet_that_holds_the_table(write):
 
 def test_two_sheets_with_tables_need_a_choice(write):
     path = write(workbook(May=ROWS, June=ROWS[:3]), "book.xlsx")
-    with pytest.raises(InputError, match=r"'May', 'June'.*--sheet"):
+    with pytest.raises(InputError, match=r"'May', 'June'.*`sheet"):
         read_table(path)
     assert [len(read_table(path, dialect=Dialect(sheet=sheet)).label) for sheet in ("june", "1")] == [2, 4]
     with pytest.raises(InputError, match="no sheet 'July'"):
@@ -114,3 +115,39 @@ def test_arff_declares_which_columns_are_categories(write):
 def test_damaged_arff_names_the_line(write):
     with pytest.raises(InputError, match=r"line 9.*bad nominal value"):
         read_table(write(ARFF.replace(",3,", ",4,"), "pumps.arff"))
+
+
+def test_an_arff_integer_is_not_cut_short(write):
+    assert read_table(write(ARFF.replace("real", "INTEGER"), "pumps.arff")).features["pump heat"][0] == 1.5
+
+
+def test_arff_without_its_header_is_named(write):
+    with pytest.raises(InputError, match="no ARFF header"):
+        read_table(write("1,0.7,b\n2,0.3,a\n", "pumps.arff"))
+
+
+def zipped(name):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        archive.writestr(name, "x,y\n1,a\n")
+    return content.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("content", "kind"),
+    [
+        (b"version https://git-lfs.github.com/spec/v1\noid sha256:ab\nsize 12\n", "Git LFS pointer"),
+        (b"\n<!DOCTYPE html>\n<html>a,b\n", "web page"),
+        (zipped("data.csv"), "zip archive"),
+        (zipped("arr_0.npy"), "NumPy"),
+        (pickle.dumps([1]), "pickle"),
+        (b"\x89HDF\r\n\x1a\n", "HDF5"),
+        (b"SQLite format 3\0", "SQLite"),
+        (b"\x89PNG\r\n\x1a\n", "image"),
+        (bytes(range(255, 0, -1)), "binary file"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_file_of_another_kind_is_named(write, content, kind):
+    with pytest.raises(InputError, match=f"data.csv is .*{kind}"):
+        read_table(write(content))

@@ -113,7 +113,7 @@ def test_the_options_of_training_are_remembered(write):
     table = read_for(model, write(later.encode("cp1252")))
     assert rows(table)[0] == [1.25, "Büro", "2"]
     assert np.isnan(table.features["heat"][1])
-    with pytest.raises(InputError, match=r"line 2.*cp1252.*--encoding"):
+    with pytest.raises(InputError, match=r"line 2.*cp1252.*`encoding"):
         read_for(model, write(later))
     assert rows(read_for(model, write(later), dialect=Dialect(encoding="utf-8")))[0] == [1.25, "Büro", "2"]
 

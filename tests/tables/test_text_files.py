@@ -141,7 +141,7 @@ def test_one_column_of_decimal_commas_is_not_two(write):
 
 def test_a_first_row_that_could_be_either_is_asked_about(write):
     path = write(WEATHER.replace("sky,wind,play", "sun,gale,"))
-    with pytest.raises(InputError, match=r"line 1.*--header or --no-header"):
+    with pytest.raises(InputError, match=r"line 1.*`header=True` or `header=False`"):
         read_table(path)
     assert list(read_table(path, dialect=Dialect(header=True)).features) == ["sun", "gale"]
     assert len(read_table(path, 1, dialect=Dialect(header=False)).label) == 7
@@ -161,7 +161,7 @@ def test_blank_and_repeated_names_become_distinct(write):
 @pytest.mark.parametrize("line", ["1.5,eco,good", "1,5,45.5,eco,good"])
 def test_a_line_with_the_wrong_number_of_fields_is_named(write, line):
     path = write(insert(insert(PUMP, 3, line), 1, ""))
-    with pytest.raises(InputError, match=r"line 5 has \d fields where 4.*--skip-bad-lines"):
+    with pytest.raises(InputError, match=r"line 5 has \d fields where 4.*skip_bad_lines"):
         read_table(path)
     table = read_table(path, dialect=Dialect(skip_bad_lines=True))
     assert len(table.label) == 6
@@ -169,7 +169,7 @@ def test_a_line_with_the_wrong_number_of_fields_is_named(write, line):
 
 
 def test_rows_that_all_lack_a_field_are_not_shifted(write):
-    with pytest.raises(InputError, match="line 2 has 4 fields where 2"):
+    with pytest.raises(InputError, match="line 1 has 2 names for rows of 4"):
         read_table(write("x,y\n1,5,2,5\n2,5,3,5\n"))
 
 
@@ -191,7 +191,7 @@ def test_a_label_cut_off_with_the_log_is_not_a_class(write):
 
 def test_another_encoding_is_asked_for_and_never_guessed(write):
     path = write(PUMP.replace("boost", "加速").encode("gbk"))
-    with pytest.raises(InputError, match=r"line 3 is not UTF-8.*--encoding"):
+    with pytest.raises(InputError, match=r"line 3 is not UTF-8.*`encoding"):
         read_table(path)
     assert read_table(path, dialect=Dialect(encoding="gbk")).features["mode"][1] == "加速"
 
@@ -211,10 +211,10 @@ def test_gzip_is_read(write):
         ("", "is empty"),
         ("\n ,,\n", "is empty"),
         ("a,b,c\n", "no rows"),
-        ("a\n1\n2\n", "only one column.*--separator"),
+        ("a\n1\n2\n", "only one column.*`separator"),
         ("a,b\n1,\n2,\n", "'b' is empty"),
-        ("a,b,\n1,x,\n2,y,odd\n3,x,\n", "mostly empty.*--label"),
-        ("id,b\n1,x\n2,y\n3,x\n", "no column left.*--keep"),
+        ("a,b,\n1,x,\n2,y,odd\n3,x,\n", "mostly empty.*`label"),
+        ("id,b\n1,x\n2,y\n3,x\n", "no column left.*`keep"),
         (b"PK\x03\x04 cut off", "workbook"),
         (b"PAR1 cut off", "Parquet"),
     ],
@@ -233,7 +233,7 @@ def test_a_path_that_is_no_file_gets_one_message(tmp_path):
 
 @pytest.mark.parametrize("option", [{"encoding": "klingon"}, {"separator": "ab"}, {"decimal": ";"}])
 def test_a_senseless_option_is_refused_by_name(option):
-    with pytest.raises(InputError, match=f"--{next(iter(option))}"):
+    with pytest.raises(InputError, match=f"`{next(iter(option))}`"):
         Dialect(**option)
 
 
@@ -282,6 +282,6 @@ def test_any_text_gives_a_table_or_a_message(tmp_path_factory, pieces):
 @pytest.mark.parametrize("line_end", [b"\n", b"\r"])
 def test_a_packed_file_of_too_many_rows_is_refused_unparsed(write, monkeypatch, line_end):
     monkeypatch.setitem(LIMITS, "rows", 1000)
-    monkeypatch.delattr("treegen.tables.formats.read_delimited")
+    monkeypatch.delattr("treegen.tables.formats.read_text")
     with pytest.raises(InputError, match="has 1,999 rows"):
         read_table(write(gzip.compress((b"1,2" + line_end) * 2000), "log.csv.gz"))

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from treegen import InputError
-from treegen.tables import Dialect, read_table
+from treegen.tables import Dialect, read_like, read_table
 
 READINGS = ["1.5", "2.25", "3.5", "0.75"]
 NAN = math.nan
@@ -47,6 +47,15 @@ def test_numbers_are_correctly_rounded(read, gap):
         (["1", "?", "NA", "", "nan", "-", "null"], [1, *[NAN] * 6]),
         (["21.5 °C", "22 °C", "19.25°C", "?"], [21.5, 22, 19.25, NAN]),
         (["21,5 %", "22 %", "19,25 %"], [21.5, 22, 19.25]),
+        (["12V", "24V", "12V"], [12, 24, 12]),
+        (["20% wet", "25% wet"], [20, 25]),
+        (["9.81 m/s^2", "-1e-2 m/s^2", "nan m/s^2"], [9.81, -0.01, NAN]),
+        (["12 µg/m3", "7 µg/m3"], [12, 7]),
+        (["18", "19\xa0°C", "20"], [18, 19, 20]),
+        (["1,013.2 hPa", "998.5 hPa", "1,000 hPa"], [1013.2, 998.5, 1000]),
+        (["$5", "$7"], [5, 7]),
+        (["1", "0", "unavailable", "unknown"], [1, 0, NAN, NAN]),
+        ([hex(n) for n in range(250, 270)], range(250, 270)),
         (["aX:0.5", "aX:-1.25", "aX:3"], [0.5, -1.25, 3]),
     ],
 )
@@ -55,7 +64,7 @@ def test_spellings_of_numbers(read, cells, values):
 
 
 def test_a_comma_that_reads_both_ways_is_asked_about(read):
-    with pytest.raises(InputError, match=r"line 3.*'1,234'.*--decimal"):
+    with pytest.raises(InputError, match=r"line 3.*'1,234'.*`decimal"):
         read(["12", "1,234"])
     assert read(["12", "1,234"], dialect=Dialect(decimal=",")).features["x"][1] == 1.234
     assert read(["12", "1,234"], dialect=Dialect(decimal=".")).features["x"][1] == 1234
@@ -63,7 +72,7 @@ def test_a_comma_that_reads_both_ways_is_asked_about(read):
 
 def test_one_typed_comma_does_not_turn_decimals_into_thousands(read):
     cells = [f"126.2{row:02}" for row in range(30)] + ["126,5"]
-    with pytest.raises(InputError, match="--decimal"):
+    with pytest.raises(InputError, match="`decimal"):
         read(cells)
     assert read(cells, dialect=Dialect(decimal=".")).features["x"].max() == 126.5
 
@@ -83,7 +92,7 @@ def test_a_failed_reading_is_missing_and_noted(read, word):
 @pytest.mark.parametrize("numbers", [READINGS, ["0", "1"] * 30, list("123456")])
 def test_any_other_stray_word_is_named_with_the_mend(read, numbers):
     cells = [*numbers[:2], "1O.5", *numbers[2:]]
-    with pytest.raises(InputError, match=r"line 4: column 'x' has '1O.5'.*--missing.*--categorical"):
+    with pytest.raises(InputError, match=r"line 4: column 'x' has '1O.5'.*`missing.*`categorical"):
         read(cells)
     assert read(cells, dialect=Dialect(missing=("1O.5",))).features["x"].isna().sum() == 1
     assert "1O.5" in read(cells, categorical=["x"]).features["x"].cat.categories
@@ -106,7 +115,8 @@ def test_a_number_can_stand_for_missing(read):
         ["NA", "EU", "APAC"],
         ["Na", "K", "Cl"],
         ["a", "A", "b", "B"],
-        ["12V", "24V"],
+        ["1st", "2nd", "3rd"],
+        ["3x4", "5x4"],
         ["True", "False"],
         ["10-19", "20-29"],
     ],
@@ -144,7 +154,7 @@ def test_whole_numbers_stay_float_unless_the_user_narrows_them(read):
 
 @pytest.mark.parametrize("cell", ["256", "-1", "1.5", "?"])
 def test_a_value_that_the_chosen_type_cannot_hold_is_named(read, cell):
-    with pytest.raises(InputError, match=r"line 3.*uint8.*--type"):
+    with pytest.raises(InputError, match=r"line 3.*uint8.*`types`"):
         read(["1", cell], types={"x": "uint8"})
 
 
@@ -165,3 +175,29 @@ def test_numeric_labels_stay_numbers_and_rows_without_one_go(read, cells, dtype)
 
 def test_a_class_named_like_a_failed_reading_is_a_class(read):
     assert read(["0", "1", "ERR"] * 4, label="x").label.tolist() == ["0", "1", "ERR"] * 4
+
+
+@pytest.mark.parametrize("codes", [["1.1", "1.10", "1.2"], ["01", "1", "2"], ["12V", "24V", "48V"]])
+def test_labels_that_are_written_apart_stay_apart(write, codes):
+    paths = [write("x,label\n" + f"{at}.5,{code}\n" * 4, f"{at}.csv") for at, code in enumerate(codes)]
+    table = read_table(paths)
+    assert table.label.tolist() == np.repeat(codes, 4).tolist()
+    assert read_like(table, paths[1]).label.tolist() == [codes[1]] * 4
+
+
+def test_a_measured_label_may_be_written_to_different_places(read):
+    assert read(["1.5", "1.50", "2.25", "3.75"], label="x").label.tolist() == [1.5, 1.5, 2.25, 3.75]
+    assert read(["-0.00", "0.00", "1", "1.0"] * 4, label="x").label.tolist() == [0, 0, 1, 1] * 4
+
+
+def test_a_column_in_two_units_is_refused(read):
+    with pytest.raises(InputError, match=r"line 5.*'1.2 V', where others are in mV"):
+        read(["800 mV", "900 mV", "950 mV", "1.2 V", "1.4 V"])
+
+
+def test_a_later_file_must_be_in_the_unit_that_was_learnt(read, write):
+    table = read(["18 °C", "19 °C"])
+    assert table.units == {"x": "°C"}
+    assert read_like(table, write("x,y\n30 *C,a\n")).features["x"].tolist() == [30]
+    with pytest.raises(InputError, match="'86 °F', and the model learnt from °C"):
+        read_like(table, write("x,y\n86 °F,a\n"))

@@ -26,14 +26,14 @@ class Dialect:
 
     def __post_init__(self) -> None:
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
-            raise InputError(f"--separator takes one character, `tab` or `space`, not {self.separator!r}.")
+            raise InputError(f"`separator` takes one character, 'tab' or 'space', not {self.separator!r}.")
         if self.decimal not in (None, ".", ","):
-            raise InputError(f"--decimal takes '.' or ',', not {self.decimal!r}.")
+            raise InputError(f"`decimal` takes '.' or ',', not {self.decimal!r}.")
         try:
             "a".encode(self.encoding or "utf-8")
         except (LookupError, ValueError):
             raise InputError(
-                f"There is no encoding {self.encoding!r}. Give --encoding a name such as cp1252 or gbk."
+                f"There is no encoding {self.encoding!r}. Give `encoding` a name such as cp1252 or gbk."
             ) from None
 
     @property

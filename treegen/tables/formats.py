@@ -1,12 +1,16 @@
 """Opening a file with the library that knows its format."""
 
+import codecs
 import gzip
 import io
 import json
 import os
 import re
+import struct
+import warnings
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -15,18 +19,19 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from treegen.errors import InputError
 from treegen.limits import LIMITS
 from treegen.model.wording import listed
-from treegen.tables.delimited import read_delimited
+from treegen.tables.column_names import locate
 from treegen.tables.dialect import Dialect
-from treegen.tables.grid import require_size, to_sheet
+from treegen.tables.grid import block_of, to_sheet
 from treegen.tables.header import Expected
-from treegen.tables.names import distinct_names, locate
-from treegen.tables.sheet import Column, Origin, Sheet
-from treegen.tables.spelling import EITHER_NUMBER, PADDING
+from treegen.tables.json_files import read_json
+from treegen.tables.notation import EITHER_NUMBER
+from treegen.tables.sheet import Sheet, require_size, sheet_of_arrays
+from treegen.tables.signatures import FORMATS, refuse_binary, refuse_other_kinds
+from treegen.tables.text_logs import read_text
 
 
 class Frame(Protocol):
@@ -38,7 +43,14 @@ class Frame(Protocol):
 Data: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | pd.DataFrame | Frame
 
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_FORMATS = "treegen reads CSV and other delimited text, Excel and OpenDocument workbooks, Parquet and ARFF."
+_DATA_FILE = re.compile(
+    r"(?![.~]|readme|licen[cs]e|changelog).*\.(csv|tsv|txt|log|dat|data|(nd)?jsonl?|wav|xls[xmb]?|ods|parquet|arff)(\.gz)?",
+    re.IGNORECASE,
+)
+_SAMPLES = re.compile(
+    rb'RIFF....WAVE|.*"(interval_ms|feeds)"\s*:|\s*\[\s*\{(?!\s*"nodeid")|\s*\{[^\n]*\}\s*\n\s*\{', re.DOTALL
+)
+_START_SIZE = 4096
 _reads_both_ways = re.compile(EITHER_NUMBER).fullmatch
 
 
@@ -46,55 +58,98 @@ def is_frame(data: Data) -> bool:
     return hasattr(data, "columns")
 
 
+def holds_samples(path: Path) -> bool:
+    """Tell a file of samples from a saved model, where its name could be either's, as with JSON."""
+    with suppress(OSError), path.open("rb") as file:
+        return bool(_SAMPLES.match(file.read(_START_SIZE).removeprefix(codecs.BOM_UTF8)))
+    return False
+
+
 def read_sheets(data: Data, dialect: Dialect, expected: Expected) -> list[Sheet]:
     if is_frame(data):
         return [_read_frame(data)]
-    paths: Any = data
-    files = [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
+    paths: Any = [data] if isinstance(data, str | os.PathLike) else data
+    files = [file for path in map(Path, paths) for file in (_files_in(path) if path.is_dir() else [path])]
     if not files:
         raise InputError("No data file was given. Name at least one.")
+    if not expected.width and (twice := Counter(map(Path.resolve, files)).most_common(1)[0])[1] > 1:
+        raise InputError(f"{twice[0]} is given twice. Name each file once.")
     return [_read_sheet(path, dialect, expected) for path in files]
 
 
+def _files_in(folder: Path) -> list[Path]:
+    """List the data files at any depth, with take 2 before take 10."""
+    files = [
+        path
+        for path in folder.rglob("*")
+        if _DATA_FILE.fullmatch(path.name)
+        and not any(part.startswith((".", "__MACOSX")) for part in path.relative_to(folder).parts)
+        and not path.is_dir()
+    ]
+    if not files:
+        raise InputError(f"{folder} is a folder with no data files. {FORMATS}")
+    return sorted(files, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path)))
+
+
 def _read_sheet(path: Path, dialect: Dialect, expected: Expected) -> Sheet:
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Name the files in it, as in {path / '*.csv'}.")
     try:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-            start = file.peek(4)[:4]
-            if start == b"PAR1":
+            start = file.peek(_START_SIZE)[:_START_SIZE]
+            refuse_other_kinds(path, start)
+            if start.startswith(b"PAR1"):
                 return _read_parquet(path, file)
-            if start in _WORKBOOK_MAGIC:
+            if start.startswith(_WORKBOOK_MAGIC):
                 return _read_workbook(path, file, dialect, expected)
-            if path.suffix.lower() in (".json", ".jsonl", ".xml", ".html", ".pdf", ".npy", ".pkl"):
-                raise InputError(f"{path} is not a table. {_FORMATS}")
+            if start[8:12] == b"WAVE":
+                return _read_wav(path, file)
             # Counting lines is far quicker than reading them. Gzip packs up to a thousand bytes into one.
             if path.stat().st_size * (1032 if isinstance(file, gzip.GzipFile) else 1) > LIMITS["rows"]:
                 blocks = iter(lambda: file.read(2**20), b"")
                 require_size(path, rows=sum(block.count(b"\n") or block.count(b"\r") for block in blocks) - 1)
                 file.seek(0)
-            with io.TextIOWrapper(file, dialect.encoding or json.detect_encoding(start), newline="") as text:
-                if ".arff" in map(str.lower, path.suffixes):
-                    return _read_arff(path, _lines(path, text))
-                return read_delimited(path, _lines(path, text), dialect, expected)
+            return _read_text(path, file, start, dialect, expected)
     except FileNotFoundError:
         raise InputError(f"There is no file {path}. Check the name and the folder.") from None
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
 
 
-def _lines(path: Path, text: io.TextIOWrapper) -> Iterator[str]:
-    count = 0
+def _read_text(path: Path, file: Any, start: bytes, dialect: Dialect, expected: Expected) -> Sheet:
+    encoding, suffixes = dialect.encoding or json.detect_encoding(start), path.name.lower().split(".")[-2:]
+    text = io.TextIOWrapper(file, encoding, newline="")
     try:
-        for count, line in enumerate(text, start=1):
-            yield line.removeprefix("\ufeff") if count == 1 else line
-    except UnicodeError as error:
-        if isinstance(error, UnicodeDecodeError):
-            count += error.object.count(b"\n", 0, error.start)
+        if "arff" in suffixes[1:] or suffixes == ["arff", "gz"] or re.search(rb"(?im)^@relation\s", start):
+            return _read_arff(path, text.read().removeprefix("\ufeff"))
+        if suffixes in (["json", "gz"], [suffixes[0], "json"]):
+            content = text.read().removeprefix("\ufeff")
+            return read_json(path, content) or read_text(path, io.StringIO(content, ""), dialect, expected)
+        return read_text(path, text, dialect, expected)
+    except UnicodeError:
+        refuse_binary(path, start)
+        file.seek(0)
+        line = file.read().decode(encoding, "replace").partition("\ufffd")[0].count("\n") + 1
         raise InputError(
-            f"{path}, line {count + 1} is not {text.encoding.upper()} text. Save the file as UTF-8, or name "
-            "its encoding, as in --encoding cp1252 (Western Windows), gbk (Chinese) or cp932 (Japanese)."
+            f"{path}, line {line} is not {encoding.upper()} text. Save the file as UTF-8, or name its "
+            'encoding, as in `encoding="cp1252"` (Western Windows), gbk (Chinese) or cp932 (Japanese).'
         ) from None
+
+
+def _read_wav(path: Path, file: Any) -> Sheet:
+    from scipy.io import wavfile
+
+    try:
+        with warnings.catch_warnings(
+            action="ignore", category=wavfile.WavFileWarning
+        ):  # of tags, and the like
+            rate, samples = wavfile.read(io.BytesIO(file.read()))
+    except (ValueError, struct.error, ZeroDivisionError, UnboundLocalError) as error:
+        raise InputError(f"{path} cannot be opened as WAV: {error}. Save it as 16-bit PCM.") from error
+    require_size(path, len(samples))
+    channels = np.atleast_2d(samples.T).astype(samples.dtype.newbyteorder("="))
+    names = ["audio"] if len(channels) == 1 else [f"audio_{at + 1}" for at in range(len(channels))]
+    arrays = [(name, pa.chunked_array([channel])) for name, channel in zip(names, channels, strict=True)]
+    sheet = sheet_of_arrays(path, arrays, "sample")
+    return replace(sheet, times=np.arange(len(sheet)) / rate if rate else None, is_signal=True)
 
 
 def _read_workbook(path: Path, file: Any, dialect: Dialect, expected: Expected) -> Sheet:
@@ -111,7 +166,7 @@ def _read_workbook(path: Path, file: Any, dialect: Dialect, expected: Expected) 
         sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in shown)
         filled = [sheet for sheet in sheets if sheet.height]
     except CalamineError as error:
-        raise InputError(f"{path} cannot be opened as a workbook: {error}. {_FORMATS}") from error
+        raise InputError(f"{path} cannot be opened as a workbook: {error}. {FORMATS}") from error
     if not filled:
         raise InputError(f"{path} is empty. It needs one row for each sample.")
     # Sheets of notes and summaries are small beside the data.
@@ -119,12 +174,12 @@ def _read_workbook(path: Path, file: Any, dialect: Dialect, expected: Expected) 
     chosen, *rivals = [sheet for sheet in filled if 4 * sheet.height * sheet.width > largest]
     if rivals:
         names = listed([sheet.name for sheet in (chosen, *rivals)])
-        raise InputError(f"{path} has tables on the sheets {names}. Choose one with --sheet.")
+        raise InputError(f"{path} has tables on the sheets {names}. Choose one with `sheet`.")
     require_size(path, chosen.height, chosen.width)
     margin = chosen.start[1] if chosen.start else 0
     rows = ([_cell_text(value) for value in row[margin:]] for row in chosen.to_python(skip_empty_area=False))
-    sheet = to_sheet(path, enumerate(rows, start=1), dialect, expected, unit="row")
-    notes = [f"{path}: read the sheet {chosen.name!r}. --sheet chooses another."] * (len(filled) > 1)
+    sheet = to_sheet(path, iter([block_of(list(enumerate(rows, start=1)))]), dialect, expected, unit="row")
+    notes = [f"{path}: read the sheet {chosen.name!r}. `sheet` chooses another."] * (len(filled) > 1)
     return replace(sheet, notes=(*notes, *sheet.notes))
 
 
@@ -133,7 +188,7 @@ def _sheet_name(path: Path, wanted: str, names: Sequence[str]) -> str:
         return names[found[wanted]]
     if wanted in map(str, range(1, len(names) + 1)):
         return names[int(wanted) - 1]
-    raise InputError(f"{path} has no sheet {wanted!r}. Give --sheet one of {listed(names)}.")
+    raise InputError(f"{path} has no sheet {wanted!r}. Give `sheet` one of {listed(names)}.")
 
 
 def _cell_text(value: object) -> str:
@@ -157,7 +212,7 @@ def _read_parquet(path: Path, file: Any) -> Sheet:
     columns = sorted(
         zip(table.column_names, table.columns, strict=True), key=lambda pair: pair[0] not in index
     )
-    return _typed_sheet(
+    return sheet_of_arrays(
         path, [(re.sub(r"^__index_level_\d+__$", "", name), cells) for name, cells in columns]
     )
 
@@ -167,10 +222,10 @@ def _read_frame(frame: Any) -> Sheet:
     require_size(path, *frame.shape)
     if not isinstance(frame, pd.DataFrame):
         table = frame.to_arrow() if hasattr(frame, "to_arrow") else pa.table(frame)
-        return _typed_sheet(path, list(zip(table.column_names, table.columns, strict=True)))
+        return sheet_of_arrays(path, list(zip(table.column_names, table.columns, strict=True)))
     if isinstance(frame.index, pd.DatetimeIndex | pd.TimedeltaIndex):
         frame = frame.reset_index(names=frame.index.name or "timestamp", allow_duplicates=True)
-    return _typed_sheet(path, [(str(name), _arrow_column(column)) for name, column in frame.items()])
+    return sheet_of_arrays(path, [(str(name), _arrow_column(column)) for name, column in frame.items()])
 
 
 def _arrow_column(column: "pd.Series[Any]") -> pa.ChunkedArray:
@@ -181,15 +236,18 @@ def _arrow_column(column: "pd.Series[Any]") -> pa.ChunkedArray:
     return pa.chunked_array(pa.array(column.astype("string")))
 
 
-def _read_arff(path: Path, lines: Iterator[str]) -> Sheet:
+def _read_arff(path: Path, text: str) -> Sheet:
     import arff
 
-    # The library knows no date type, and the dates' text is all that is needed.
-    date = re.compile(r"""^(\s*@attribute\s+(?:'[^']*'|"[^"]*"|\S+)\s+)date\b.*""", re.IGNORECASE)
+    if not re.search(r"(?im)^\s*@attribute", text):
+        raise InputError(
+            f"{path} has no ARFF header (@relation, @attribute and @data). Add one, or end the name with .csv."
+        )
+    # The library knows no date type, whose text is all that is needed, and it cuts an integer's 1.7 to 1.
+    attribute = r"""(?im)^(\s*@attribute\s+(?:'[^']*'|"[^"]*"|\S+)\s+)"""
+    text = re.sub(attribute + r"integer\b.*", r"\1real", re.sub(attribute + r"date\b.*", r"\1string", text))
     try:
-        content = arff.load(date.sub(r"\1string", line) for line in lines)
-    except InputError:
-        raise
+        content = arff.load(io.StringIO(text, None))
     except (arff.ArffException, ValueError) as error:
         # The library's own message is a format string that holds the user's line.
         where = f", line {line}" if (line := getattr(error, "line", -1)) > 0 else ""
@@ -200,32 +258,4 @@ def _read_arff(path: Path, lines: Iterator[str]) -> Sheet:
     for index, (name, kind) in enumerate(content["attributes"]):
         cells = pa.chunked_array([pa.array([row[index] for row in content["data"]])])
         columns.append((name, cells.dictionary_encode() if isinstance(kind, list) else cells))
-    return _typed_sheet(path, columns)
-
-
-def _as_text(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    if pa.types.is_duration(cells.type):  # as a time of day, which says that it is a clock
-        cells = cells.cast(pa.duration("ns")).cast(pa.int64()).cast(pa.timestamp("ns"))
-    return cells.cast(pa.string())
-
-
-def _typed_sheet(path: Path, typed: Sequence[tuple[str, pa.ChunkedArray]]) -> Sheet:
-    """Keep numbers as they are stored, and turn everything else to text."""
-    if not typed or not len(typed[0][1]):
-        raise InputError(f"{path} has no rows of data. It needs one row for each sample.")
-    origin = Origin(path, np.arange(1, len(typed[0][1]) + 1), "row")
-    names = distinct_names([name.strip(PADDING) for name, _ in typed])
-    columns, notes = [], []
-    for name, (_, stored) in zip(names, typed, strict=True):
-        try:
-            is_number = pa.types.is_integer(stored.type) or pa.types.is_floating(stored.type)
-            cells = stored if is_number else pc.utf8_trim(_as_text(stored), PADDING).fill_null("")
-        except pa.ArrowException:
-            notes.append(
-                f"{path}: skipped column {name!r}, whose {stored.type} is neither a number nor text."
-            )
-        else:
-            columns.append(Column(name, cells, (origin,), is_nominal=pa.types.is_dictionary(stored.type)))
-    if not columns:
-        raise InputError(f"{path} has no column of numbers or text. Save it with one value in each cell.")
-    return Sheet(origin, tuple(columns), decimal=".", notes=tuple(notes))
+    return sheet_of_arrays(path, columns)

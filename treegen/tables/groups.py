@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from treegen.tables.names import words_of
+from treegen.tables.column_names import words_of
 from treegen.tables.sheet import Sheet
 
 GROUP = "a group"

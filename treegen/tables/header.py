@@ -2,23 +2,31 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 from pathlib import Path
 from statistics import median_high
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, TypeVar
 
 from treegen.errors import InputError
 from treegen.model.wording import quote
-from treegen.tables.names import loosely, names_a_label
-from treegen.tables.spelling import PLAIN_NUMBER, gist, is_gap, is_number, is_timestamp
+from treegen.tables.column_names import loosely, names_a_label
+from treegen.tables.notation import (
+    gist,
+    is_gap,
+    is_number,
+    is_timestamp,
+    looks_like_time,
+    plain_numbers,
+    unit_of,
+)
 
 Record: TypeAlias = tuple[int, list[str]]
 """A line's number and its fields."""
 
+_Row = TypeVar("_Row")
 _MOST_COLUMNS_JUDGED = 60
-_NAMED_READING = re.compile(r"[^\W\d][\w ]*[:=] ?-?[\d.]+")
 _UNIT = re.compile(r"[(\[].*[)\]]|[-=:]*")  # or a line ruled under the names
 
 
@@ -72,7 +80,7 @@ def find_header(
         if has_header is None and profile.is_doubtful(rows[wide[0]]):
             raise InputError(
                 f"{path}, line {head[wide[0]][0]}: {quote(', '.join(rows[wide[0]]))} could be column names "
-                "or data. Pass --header or --no-header."
+                "or data. Pass `header=True` or `header=False`."
             )
         rest = (at for at, row in enumerate(rows) if len(row) >= width and not profile.is_title(row))
         start = next(rest, 0)
@@ -87,9 +95,14 @@ def find_header(
     return header, header + 1 + has_units
 
 
+def lower_part(rows: Sequence[_Row]) -> Sequence[_Row]:
+    """Leave out the upper half of many rows, where an instrument's settings may outnumber the data."""
+    return rows[-max(12, len(rows) // 2) :]
+
+
 def usual_width(rows: Sequence[Sequence[str]]) -> int:
     """Return the commonest number of fields, and of equally common ones the greatest."""
-    counts = Counter(map(len, rows))
+    counts = Counter(map(len, lower_part(rows)))
     return max(counts, key=lambda width: (counts[width], width))
 
 
@@ -101,20 +114,21 @@ class _Profile:
         self.expected = expected
         half = _MOST_COLUMNS_JUDGED // 2
         self.values: dict[int, Counter[str]] = {}
-        self.readings: set[int] = set()
+        self.readings: dict[int, str | None] = {}
         # A header that comes again after each restart must not pass for familiar data.
         body = list(dict.fromkeys(tuple(row) for row in rows if len(row) >= width - 1))
         for index in {*range(width)[:half], *range(width)[-half:]}:
             cells = [row[index] for row in body if index < len(row)]
             lower = [cell for cell in cells[len(cells) // 3 or len(cells) > 1 :] if not is_gap(cell)]
-            if 2 * sum(map(_is_reading, lower)) > len(lower):
-                self.readings.add(index)
+            unit, count = (Counter(map(_unit, lower)).most_common(1) or [(None, 0)])[0]
+            if unit is not None and 2 * count > len(lower):
+                self.readings[index] = unit
             else:
                 self.values[index] = Counter(map(gist, cells))
 
     def weigh(self, row: Sequence[str]) -> _Evidence:
         cells = {index: cell for index, cell in enumerate(row) if not is_gap(cell)}
-        over_readings = [_is_reading(cells[index]) for index in self.readings & cells.keys()]
+        over_readings = [_unit(cells[at]) in ("", unit) for at, unit in self.readings.items() if at in cells]
         familiar = strange = 0
         for index in self.values.keys() & cells.keys():
             counts, value = self.values[index], gist(cells[index])
@@ -149,8 +163,10 @@ class _Profile:
     def _lies_far_out(self, row: Sequence[str]) -> bool:
         """Tell whether a row's numbers are nothing like those below them, as years or wavelengths are."""
         for index in self.readings:
-            own = _plain(row[index : index + 1])
-            below = _plain(other[index] for other in self.rows if other is not row and index < len(other))
+            own = plain_numbers(row[index : index + 1])
+            below = plain_numbers(
+                other[index] for other in self.rows if other is not row and index < len(other)
+            )
             if not own or not below:
                 return False
             spread = max(below) - min(below) or abs(below[0])
@@ -166,12 +182,13 @@ class _Profile:
         return len(row) > 5 or any("." in cell for column in columns for cell in column)
 
 
-def _is_reading(cell: str) -> bool:
-    return bool(is_number(cell) or is_timestamp(cell) or _NAMED_READING.fullmatch(cell))
-
-
-def _plain(cells: Iterable[str]) -> list[float]:
-    return [float(cell) for cell in cells if re.fullmatch(PLAIN_NUMBER, cell)]
+def _unit(cell: str) -> str | None:
+    """Return the unit of a reading, which is blank for a bare number or a time, or None for a word."""
+    return (
+        ""
+        if is_number(cell) or (looks_like_time(cell) and not cell[0].isalpha()) or is_timestamp(cell)
+        else unit_of(cell)
+    )
 
 
 def _is_even_run(row: Sequence[str]) -> bool:

@@ -8,12 +8,12 @@ import pandas as pd
 from treegen.errors import InputError
 from treegen.model import Model
 from treegen.model.wording import counted, listed
+from treegen.tables.column_names import Reference, locate, loosely, numbered, resolve, suggestion
 from treegen.tables.header import Expected
 from treegen.tables.leakage import leak
-from treegen.tables.names import Reference, locate, loosely, numbered, resolve, suggestion
+from treegen.tables.notation import gist, is_gap, is_number
 from treegen.tables.numbers import parse_numbers
 from treegen.tables.sheet import Column, Sheet
-from treegen.tables.spelling import gist, is_gap, is_number
 from treegen.tables.table import Reading
 
 
@@ -31,7 +31,7 @@ def find_columns(
 ) -> list[Column]:
     """Return a column for each feature, and then the label's if the file has one."""
     names, path = sheet.names, sheet.origin.path
-    target = model.target if label is None else resolve(label, names, "--label")
+    target = model.target if label is None else resolve(label, names, "`label`")
     if not sheet.has_header:
         return _by_place(model, reading, sheet, None if label is None else target)
 

@@ -1,6 +1,7 @@
 """Reading a column as numbers, each the float64 nearest to its text."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -14,14 +15,12 @@ from numpy.typing import NDArray
 from treegen.errors import InputError
 from treegen.model import INTEGER_TYPES
 from treegen.model.wording import counted
-from treegen.tables import spelling
+from treegen.tables import notation
 from treegen.tables.sheet import Column, matches
 
 _MOST_CODES = 12
 """More different numbers than this are measurements, not the codes of categories."""
-_WITH_UNIT = re.compile(
-    r"(?P<before>[^\W\d][\w ]*[:=] ?|[$€£¥] ?)?[-+]?\d+(?:[.,]\d+)?(?P<after> ?[^\d\s.,+-][^\d\s]{0,7})?"
-)
+_CELLS_JUDGED = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,29 +36,45 @@ class Numbers:
     """What was written beside every number."""
 
     @property
+    def is_measured(self) -> bool:
+        kinds = np.unique(self.values[~np.isnan(self.values)])
+        return len(kinds) > _MOST_CODES or (len(kinds) > 2 and not is_whole(kinds))
+
+    @property
     def is_numeric(self) -> bool:
         """Tell measurements with a few stray words from categories of which some are digits."""
         words, found = int(self.words.sum()), self.values[~np.isnan(self.values)]
-        if not len(found) or not (words or self.unit):
+        if not len(found) or not words:
             return len(found) > 0
-        kinds = np.unique(found)
-        is_measured = len(kinds) > _MOST_CODES or (len(kinds) > 2 and not is_whole(kinds))
-        if self.unit:
-            return is_measured and len(found) > words
-        if 50 * words <= len(found) or (words == 1 and len(kinds) > 4):
+        kinds = len(np.unique(found))
+        if 50 * words <= len(found) or (words == 1 and kinds > 4):
             return True
-        word_kinds = len(np.unique(self.column.distinct[1][self.words]))
-        return is_measured and (9 * words <= len(found) or 3 * word_kinds <= len(kinds))
+        texts, places = self.column.distinct
+        strays = texts.take(np.unique(places[self.words]))
+        if notation.is_unit(self.unit) and all(
+            notation.is_unit(notation.unit_of(text) or "") for text in strays[:20].to_pylist()
+        ):
+            return len(texts) > _MOST_CODES or 2 * len(texts) > len(places)  # readings in several units
+        return self.is_measured and (9 * words <= len(found) or 3 * len(strays) <= kinds)
 
     @property
     def are_codes(self) -> bool:
         """Tell whether the numbers can stand for the cells as categories: 1.1 cannot, beside 1.10."""
-        if self.unit or (self.words | self.failed).any():
-            return False
+        return not (self.unit or (self.words | self.failed).any() or self.twins())
+
+    def twins(self) -> tuple[str, str] | None:
+        """Find two cells that are one number and different names, such as 01 and 1. Not so 1 and 1.0."""
+        if not self.column.is_text:
+            return None
         texts, places = self.column.distinct
-        found = ~np.isnan(self.values)
-        spellings = {spelling.gist(text) for text in texts.take(np.unique(places[found])).to_pylist()}
-        return len(spellings) == len(np.unique(self.values[found]))
+        values = np.full(len(texts), np.nan)
+        values[places] = self.values
+        first: dict[float, str] = {}
+        for text, value in zip(texts.to_pylist(), values.tolist(), strict=True):
+            other = first.setdefault(value, text)
+            if len({notation.gist(cell.lstrip("+-")) for cell in (text, other)}) > 1:
+                return other, text
+        return None
 
     def checked(self, notes: list[str], mend: str) -> NDArray[np.float64]:
         """Return the values, unless a word stands among them."""
@@ -71,9 +86,16 @@ class Numbers:
             failed = failed | (self.words & harmless)
             if (strays := self.words & ~harmless).any():
                 others = f" (one of {strays.sum():,} such cells)" if strays.sum() > 1 else ""
+                if self.unit and notation.is_unit(
+                    notation.unit_of(texts[places[strays.argmax()]].as_py()) or ""
+                ):
+                    raise InputError(
+                        f"{self.column.first(strays)}, where others are in {self.unit}. "
+                        f"Write all in one unit{mend}."
+                    )
                 raise InputError(
                     f"{self.column.first(strays)}, which is not a number{others}. "
-                    f"Mend it, or name it with --missing if it means that there is no value{mend}."
+                    f"Mend it, or name it in `missing` if it means that there is no value{mend}."
                 )
         if failed.any():
             notes.append(
@@ -88,7 +110,7 @@ def parse_numbers(column: Column, missing: Sequence[str] = ()) -> Numbers:
     nowhere = np.zeros(len(column.cells), dtype=np.bool_)
     values = _cast(column)
     numbers = _parse_each(column, missing) if values is None else Numbers(column, values, nowhere, nowhere)
-    if sentinels := [float(text) for text in missing if re.fullmatch(spelling.PLAIN_NUMBER, text)]:
+    if sentinels := [float(text) for text in missing if re.fullmatch(notation.PLAIN_NUMBER, text)]:
         return replace(numbers, values=np.where(np.isin(numbers.values, sentinels), np.nan, numbers.values))
     return numbers
 
@@ -108,10 +130,11 @@ def with_points(column: Column, shown: str | None, chosen: str | None, recalled:
         pointed = replace(column, cells=pc.replace_substring(column.cells, ",", "."))
         if _cast(pointed) is not None:
             return pointed
-    texts, places = column.distinct
-    either = matches(texts, spelling.EITHER_NUMBER)
-    point = matches(texts, spelling.POINT_NUMBER) & ~either
-    comma = matches(texts, spelling.COMMA_NUMBER) & ~either & ~point
+    written, places = column.distinct
+    texts, before, after = _without_unit(written)
+    either = matches(texts, notation.EITHER_NUMBER)
+    point = matches(texts, notation.POINT_NUMBER) & ~either
+    comma = matches(texts, notation.COMMA_NUMBER) & ~either & ~point
     if either.any():
         dotted = np.asarray(pc.match_substring(texts, "."))
         has_points, has_commas = (point & dotted).any(), comma.any()
@@ -123,13 +146,15 @@ def with_points(column: Column, shown: str | None, chosen: str | None, recalled:
         if mark is None and (doubtful := either & (is_mixed | ~dotted)).any():
             raise InputError(
                 f"{column.first(doubtful[places])}, whose mark could stand before decimals or thousands. "
-                "Pass --decimal , if the file has decimal commas, or --decimal . if it has decimal points."
+                'Pass `decimal=","` for decimal commas, or `decimal="."` for decimal points.'
             )
         comma, point = (comma | either, point) if mark == "," else (comma, point | either)
     for wanted, between in ((point, ","), (comma, r"\.")):
         if wanted.any():
-            bare = pc.replace_substring_regex(texts, f"{between}|{spelling.GAP}", "")
+            bare = pc.replace_substring_regex(texts, f"{between}|{notation.GAP}", "")
             texts = pc.if_else(wanted, pc.replace_substring(bare, ",", "."), texts)
+    if before or after:
+        texts = pc.if_else(point | comma, pc.binary_join_element_wise(before, texts, after, ""), written)
     return replace(column, cells=pa.chunked_array([texts.take(places)]))
 
 
@@ -138,7 +163,7 @@ def as_integers(column: Column, values: NDArray[np.float64], dtype: str) -> NDAr
     if (unfit := ~((values >= low) & (values <= high) & (values == np.floor(values)))).any():
         raise InputError(
             f"{column.first(unfit)}, and {dtype} holds only whole numbers from {low} to {high}, "
-            "with none missing. Mend the value, or give the column another --type."
+            "with none missing. Mend the value, or give the column another type in `types`."
         )
     return values.astype(dtype)
 
@@ -172,26 +197,32 @@ def _parse_each(column: Column, missing: Sequence[str]) -> Numbers:
         texts = pc.replace_substring_regex(texts, "−", "-")
         wide = matches(texts, "[-+.0-9－＋．０-９]+")
         texts = pc.if_else(wide, pc.utf8_normalize(texts, "NFKC"), texts)
-    absent = matches(texts, spelling.NO_NUMBER) | np.asarray(
-        pc.is_in(written, pa.array(missing, pa.string()))
-    )
-    failed = matches(texts, spelling.FAILED_READING) & ~absent
-    plain = matches(texts, spelling.PLAIN_NUMBER) & ~absent
-    unit = ""
-    if not plain.any():
-        texts, unit = _without_unit(texts, ~absent & ~failed)
-        plain = matches(texts, spelling.PLAIN_NUMBER) & ~absent
+    texts, before, after = _without_unit(texts)
+    absent = matches(texts, notation.NO_NUMBER)
+    for spelled in (written, texts):
+        absent = absent | np.asarray(pc.is_in(spelled, pa.array(missing, pa.string())))
+    failed = matches(texts, notation.FAILED_READING) & ~absent
+    plain = matches(texts, notation.PLAIN_NUMBER) & ~absent
     values = pc.if_else(plain, texts, None).cast(pa.float64()).to_numpy(zero_copy_only=False)
+    if not plain.any() and (hexadecimal := matches(texts, "0x[0-9a-f]{1,8}")).sum() > _MOST_CODES:
+        plain = hexadecimal & ~absent
+        values = np.array(
+            [int(text, 16) if fits else np.nan for text, fits in zip(texts.to_pylist(), plain, strict=True)],
+            dtype=np.float64,
+        )
+    unit = before.strip() + after.strip()
     return Numbers(column, values[places], ~(plain | absent | failed)[places], failed[places], unit)
 
 
-def _without_unit(texts: pa.Array, filled: NDArray[np.bool_]) -> tuple[pa.Array, str]:
-    """Strip what stands beside the first number, as in `21.5 °C` or the serial plotter's `aX:0.3`."""
-    found = _WITH_UNIT.fullmatch(texts[int(filled.argmax())].as_py())
-    if not found:
-        return texts, ""
-    before, after = ((found[side] or "").strip() for side in ("before", "after"))
-    pattern = f"^{re.escape(before)} ?(.*?) ?{re.escape(after)}$"
-    bare = pc.replace_substring_regex(texts, pattern, r"\1")
-    pointed = pc.if_else(matches(bare, spelling.EITHER_NUMBER), bare, pc.replace_substring(bare, ",", "."))
-    return pointed, before + after
+def _without_unit(texts: pa.Array) -> tuple[pa.Array, str, str]:
+    """Strip what usually stands before or after the numbers, as in `21.5 °C` or `aX:0.3`, and return it."""
+    cells = [cell for cell in texts[:_CELLS_JUDGED].to_pylist() if not notation.is_gap(cell)]
+    units = [notation.unit_of(cell) for cell in cells]
+    unit, count = (Counter(filter(None, units)).most_common(1) or [("", 0)])[0]
+    # Beside 2 and 4, 5more is a category.
+    if not count or not (notation.is_unit(unit) or 2 * count > len(cells)):
+        return texts, "", ""
+    found = notation.QUANTITY.fullmatch(cells[units.index(unit)])
+    before, after = (found[side] or "" if found else "" for side in ("before", "after"))
+    pattern = f"^{re.escape(before.strip())}\\pZ?(.*?)\\pZ?{re.escape(after.strip())}$"
+    return pc.replace_substring_regex(texts, pattern, r"\1"), before, after

@@ -1,8 +1,11 @@
 """A file's cells, by column, before anything has decided what they mean."""
 
-from collections.abc import Sequence
+import heapq
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +14,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from treegen.model.wording import quote
+from treegen.errors import InputError
+from treegen.limits import require_within
+from treegen.model.wording import counted, quote
+from treegen.tables.column_names import distinct_names
+from treegen.tables.notation import PADDING, decimal_mark
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,10 +38,16 @@ class Column:
     origins: tuple[Origin, ...]
     is_nominal: bool = False
     """Whether the file itself declares the column to be categories."""
+    unit: str = ""
+    """What the file states apart from the cells, as in a row of units."""
 
     @property
     def is_text(self) -> bool:
         return bool(pa.types.is_string(self.cells.type))
+
+    @property
+    def is_empty(self) -> bool:
+        return not pc.any(pc.not_equal(self.cells, "") if self.is_text else pc.is_valid(self.cells)).as_py()
 
     @cached_property
     def text(self) -> pa.ChunkedArray:
@@ -78,6 +91,10 @@ class Sheet:
     """The rows inside the table that have every field and no value. The columns leave them out."""
     breaks: tuple[int, ...] = ()
     """The blank lines and repeated headers, each of which ends a recording."""
+    times: NDArray[np.float64] | None = None
+    """Each row's time in seconds, where the file gives it apart from the columns."""
+    is_signal: bool = False
+    """Whether the format holds nothing but channels, as WAV does."""
     notes: tuple[str, ...] = ()
 
     @property
@@ -99,7 +116,7 @@ class Sheet:
         order = lines.argsort()
         origin, rows = replace(self.origin, lines=lines[order]), pa.array(order, mask=order >= len(self))
         columns = (Column(old.name, old.text.take(rows).fill_null(""), (origin,)) for old in self.columns)
-        return replace(self, origin=origin, columns=tuple(columns), empty_lines=())
+        return replace(self, origin=origin, columns=tuple(columns), empty_lines=(), times=None)
 
 
 def stack(parts: Sequence[Column]) -> Column:
@@ -116,3 +133,79 @@ def matches(texts: Any, pattern: str) -> NDArray[np.bool_]:
     """Tell which of an Arrow array's texts match the whole pattern, in any letter case."""
     found = pc.match_substring_regex(texts, f"^(?:{pattern})$", ignore_case=True)
     return np.asarray(found, dtype=np.bool_)
+
+
+def require_size(subject: Path | str, rows: int = 0, columns: int = 0) -> None:
+    require_within("rows", rows, str(subject), "Use a sample of the rows.")
+    require_within("columns", columns, str(subject), "Keep fewer columns, with one row for each sample.")
+
+
+def skipped_notes(path: Path, skipped: Mapping[str, Sequence[int]], unit: str = "line") -> list[str]:
+    return [
+        f"{path}: skipped {counted(len(found), unit)} {why} ({unit} {found[0]}{', ...' * (len(found) > 1)})."
+        for why, found in skipped.items()
+        if found
+    ]
+
+
+def notes_of(sheets: Sequence[Sheet]) -> list[str]:
+    """Gather the files' notes, and say once what is said of many."""
+    alike = defaultdict(list)
+    for sheet in sheets:
+        for note in sheet.notes:
+            alike[note.removeprefix(str(sheet.origin.path))].append(note)
+    return [
+        first + f" Likewise in {counted(len(others), 'more file')}." * bool(others)
+        for first, *others in alike.values()
+    ]
+
+
+def sheet_of_records(
+    path: Path,
+    records: Sequence[tuple[int, Mapping[str, str]]],
+    skipped: Mapping[str, Sequence[int]] | None = None,
+    breaks: Sequence[int] = (),
+    notes: Sequence[str] = (),
+    unit: str = "line",
+) -> Sheet:
+    """Make columns of numbered records, in the order of the fullest. What a record lacks is missing."""
+    rows = [values for _, values in records]
+    names = dict.fromkeys(chain(*heapq.nlargest(1, rows, key=len), *rows))
+    require_size(path, len(rows), len(names))
+    arrays = [(name, pa.chunked_array([[row.get(name, "") for row in rows]])) for name in names]
+    origin = Origin(path, np.array([line for line, _ in records]), unit)
+    return Sheet(
+        origin,
+        tuple(replace(column, origins=(origin,)) for column in sheet_of_arrays(path, arrays).columns),
+        decimal=decimal_mark(cell for row in rows[:100] for cell in row.values()),
+        breaks=tuple(breaks),
+        notes=(*skipped_notes(path, skipped or {}), *notes),
+    )
+
+
+def _as_text(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    if pa.types.is_duration(cells.type):  # as a time of day, which says that it is a clock
+        cells = cells.cast(pa.duration("ns")).cast(pa.int64()).cast(pa.timestamp("ns"))
+    return cells.cast(pa.string())
+
+
+def sheet_of_arrays(path: Path, typed: Sequence[tuple[str, pa.ChunkedArray]], unit: str = "row") -> Sheet:
+    """Keep numbers as they are stored, and turn everything else to text."""
+    if not typed or not len(typed[0][1]):
+        raise InputError(f"{path} has no rows of data. It needs one row for each sample.")
+    origin = Origin(path, np.arange(1, len(typed[0][1]) + 1), unit)
+    names = distinct_names([name.strip(PADDING) for name, _ in typed])
+    columns, notes = [], []
+    for name, (_, stored) in zip(names, typed, strict=True):
+        try:
+            is_number = pa.types.is_integer(stored.type) or pa.types.is_floating(stored.type)
+            cells = stored if is_number else pc.utf8_trim(_as_text(stored), PADDING).fill_null("")
+        except pa.ArrowException:
+            notes.append(
+                f"{path}: skipped column {name!r}, whose {stored.type} is neither a number nor text."
+            )
+        else:
+            columns.append(Column(name, cells, (origin,), is_nominal=pa.types.is_dictionary(stored.type)))
+    if not columns:
+        raise InputError(f"{path} has no column of numbers or text. Save it with one value in each cell.")
+    return Sheet(origin, tuple(columns), decimal=".", notes=tuple(notes))

@@ -56,6 +56,9 @@ class Reading(msgspec.Struct, frozen=True, omit_defaults=True):
     label_is_file_name: bool = False
     group: str | None = None
     recording: tuple[str, ...] = ()
+    timestamps: tuple[str, ...] = ()
+    units: dict[str, str] = {}
+    """What stood beside each column's numbers, so that a later file in another unit is refused."""
     encoding: str | None = None
     separator: str | None = None
     decimal: str | None = None

@@ -16,9 +16,9 @@ COMMA_NUMBER = (
     rf"[-+]?(?:[0-9]*,[0-9]+(?:e[-+]?[0-9]+)?|[1-9][0-9]{{0,2}}(?:(?:\.|{GAP})[0-9]{{3}})+(?:,[0-9]+)?)"
 )
 
-NO_NUMBER = r"|\?|n/?a|n\.a\.|[-+]?nan|null|nil|<na>|#n/a|missing|-+|[.–—]"
+NO_NUMBER = r"|\?|n/?a|n\.a\.|[-+]?nan|null|nil|<na>|#n/a|missing|unavailable|-+|[.–—]"
 """A missing value among numbers."""
-FAILED_READING = r"-?ovf|err|#[a-z/0]+[!?]|#+"
+FAILED_READING = r"-?ovf|err|unknown|undefined|invalid|timeout|offline|no ?data|#[a-z/0]+[!?]|#+"
 """What Arduino's `print`, a logger or a spreadsheet writes when it has no number to give."""
 NO_TEXT = frozenset(["", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "#N/A", "<NA>"])
 """A missing value among categories. `None`, `null`, `Na` and `-` are all names of real things."""
@@ -29,14 +29,44 @@ _DATE = (
     rf"|\d\d[-.]\d\d[-.]\d\d|\d\d?[- ]{_MONTH}[- ]\d{{2,4}}|{_MONTH} +\d\d?,?(?: \d{{4}})?"
     r"|\d{4}年\d\d?月\d\d?日)"
 )
-CLOCK = r"\d{1,3}:\d\d(?::\d\d)?(?:[.,:]\d+)?(?: ?[ap]m)?(?: ?(?:z|utc|gmt|[-+]\d\d(?::?\d\d)?))?"
-TIMESTAMP = rf"{_DATE}(?:(?:t|_|,? +){CLOCK}(?: [a-z]{{3,4}})?(?: \d{{4}})?)?|{CLOCK}"
+CLOCK = r"\d{1,3}:(?:\d\d?:\d\d?|\d\d)(?:[.,:]\d+)?(?: ?[ap]m)?(?: ?(?:z|utc|gmt|[-+]\d\d(?::?\d\d)?))?"
+TIMESTAMP = (
+    rf"{_DATE}(?:(?:[t_-]|,? +){CLOCK}(?: (?-i:[A-Z]{{3,4}}))?(?: \d{{4}})?)?|{CLOCK}(?:,? +{_DATE})?"
+    r"|(?:19|20)\d{6}[t_ -]\d{6}(?:\.\d+)?z?"
+)
+UNIT = (
+    r"(?:[%°º*℃℉][^\s,;|&:=]*|deg ?[cf]"
+    r"|(?:[pnuµμmchkd]?(?:m|g|s|l|v|a|w|wh|ah|hz|pa|bar|t|n|nm|j|ohms?|ω|lx|rad)"
+    r"|[cfk]|deg(?:rees)?|celsius|fahrenheit|dps|lux|pp[mb]|[rb]pm|psi|mmhg|db[am]?|rh|in|ft|lbs?|mph|secs?|min|h)"
+    r"(?:/[a-z]+)?(?:\^?[23²³])?)"
+)
+"""The units that are known for such wherever they stand. A column's own need only be the same all down it."""
+QUANTITY = re.compile(
+    r"(?P<before>[^\W\d][\w ]{0,30}[:=] ?|[$€£¥] ?)?[-+−]?(?:\d+(?:[.,]\d+)*|\.\d+)(?:[eE][-+]?\d+)?"
+    r"(?P<after>\s?[^\d\s.,:+-](?:\D|(?<=[ms^])[23]|(?<=[s^]-)\d){0,19})?"
+)
 
 is_number = re.compile(f"{POINT_NUMBER}|{COMMA_NUMBER}", re.IGNORECASE).fullmatch
 is_timestamp = re.compile(TIMESTAMP, re.IGNORECASE).fullmatch
+starts_as_number = re.compile(r"[-+−]?[.,]?\d").match
+is_unit = re.compile(UNIT, re.IGNORECASE).fullmatch
+looks_like_time = re.compile(
+    rf"{TIMESTAMP}|[^\d,]{{0,10}}\d+(?:[^\d,]{{1,6}}\d+){{2,}}\D{{0,6}}", re.IGNORECASE
+).fullmatch
+"""Three numbers joined in any way. Whether a column of them is a clock shows in how they change."""
 is_gap = re.compile(f"{NO_NUMBER}|{FAILED_READING}|none", re.IGNORECASE).fullmatch
 
-_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
+COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
+
+
+def unit_of(cell: str) -> str | None:
+    """Return what stands beside the number in `21.5 °C` or `aX:0.3`. Give None where there is no number."""
+    found = QUANTITY.fullmatch(cell)
+    return found and (found["before"] or "").strip() + (found["after"] or "").strip()
+
+
+def plain_numbers(cells: Iterable[str]) -> list[float]:
+    return [float(cell) for cell in cells if re.fullmatch(PLAIN_NUMBER, cell)]
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
@@ -50,7 +80,7 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
 
 def tidy(text: str) -> str:
     """Remove the differences that no reader of the text could see."""
-    return unicodedata.normalize("NFC", _COLOUR_CODE.sub("", text).strip(PADDING))
+    return unicodedata.normalize("NFC", COLOUR_CODE.sub("", text).strip(PADDING))
 
 
 def gist(text: str) -> str:

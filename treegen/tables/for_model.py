@@ -1,26 +1,30 @@
 """Reading files for a model that exists: its columns, as its training read them."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from treegen.errors import InputError
 from treegen.model import INTEGER_TYPES, Feature, Label, Model
 from treegen.model.dtypes import numeric_type
 from treegen.model.wording import counted
-from treegen.tables.categories import as_names, match_categories, numeric_categories
-from treegen.tables.clocks import read_clock
+from treegen.tables.clocks import read_clock, row_times
+from treegen.tables.column_names import Reference, locate
 from treegen.tables.dialect import Dialect
-from treegen.tables.formats import Data, read_sheets
+from treegen.tables.file_classes import FILE_NAME, FOLDER_NAME, folder_groups, known_classes
+from treegen.tables.formats import Data, is_frame, read_sheets
 from treegen.tables.groups import number_recordings
-from treegen.tables.labels import class_names, file_labels
+from treegen.tables.label_column import file_labels
 from treegen.tables.matching import expectations, find_columns
-from treegen.tables.names import Reference, locate
+from treegen.tables.nominal import as_names, match_categories, numeric_categories
+from treegen.tables.notation import gist
 from treegen.tables.numbers import as_integers, is_whole, parse_numbers, with_points
-from treegen.tables.sheet import Column, Sheet, matches, stack
+from treegen.tables.sheet import Column, Sheet, matches, notes_of, stack
 from treegen.tables.table import Reading, Table
 
 _LOST_LABELS = (
@@ -50,12 +54,15 @@ def read_for(
     sheets = [
         sheet.with_empty_lines() if len(sheet.columns) == len(model.features) else sheet for sheet in sheets
     ]
-    notes = [note for sheet in sheets for note in sheet.notes]
+    notes = notes_of(sheets)
     notes += [
         f"{sheet.origin.path}: skipped {counted(len(sheet.empty_lines), 'empty row')} inside the table."
         for sheet in sheets
         if sheet.empty_lines
     ]
+    paths = [sheet.origin.path for sheet in sheets]
+    is_by_file = label in (FILE_NAME, FOLDER_NAME) and not locate([str(label)], sheets[0].names)
+    label = None if is_by_file else str(label) if is_frame(data) and label is not None else label
     found = [find_columns(model, reading, sheet, label, notes) for sheet in sheets]
 
     def column(index: int, is_text: bool) -> Column:
@@ -78,24 +85,31 @@ def read_for(
             values = features[feature.name] = _categories(source, feature.categories, dialect, notes)
             _report_unseen(source, values, feature, None if given.encoding else reading.encoding, notes)
         else:
-            features[feature.name] = _numbers(source, feature.type, dialect, notes)
+            features[feature.name] = _numbers(
+                source, feature.type, dialect, notes, unit=reading.units.get(feature.name, "")
+            )
 
     labels = None
     if all(len(columns) > len(features) for columns in found):
         labels = _labels(column(-1, any(isinstance(label, str) for label in model.classes)), model, dialect)
-    elif reading.label_is_file_name and set(class_names(sheets)) <= set(model.classes):
-        labels = file_labels(sheets, model.target)
+    elif (reading.label_is_file_name or is_by_file) and (classes := known_classes(paths, model.classes)):
+        labels = file_labels(sheets, classes, model.target)
     keys = {
         name: as_names(key, dialect.missing)
         for name in (reading.group, *reading.recording)
         if name and (key := _as_in_training(name, sheets, reading))
     }
+    stamps = [stamp for name in reading.timestamps if (stamp := _as_in_training(name, sheets, reading))]
+    groups = keys.get(reading.group or "")
+    if groups is None and (folders := folder_groups(paths)) and not set(folders) <= set(model.classes):
+        groups = file_labels(sheets, folders, "folder")
     return Table(
         pd.DataFrame(features, copy=False),
         labels,
         notes=tuple(notes),
         reading=dict(model.reading),
-        groups=keys.get(reading.group or ""),
+        groups=groups,
+        times=row_times(sheets, stamps),
         recordings=number_recordings(sheets, [keys[name] for name in reading.recording if name in keys]),
     )
 
@@ -107,7 +121,11 @@ def _as_in_training(name: str, sheets: Sequence[Sheet], reading: Reading) -> Col
         is_as_trained = not sheet.has_header and len(sheet.columns) == len(reading.columns)
         if not (found := locate([name], reading.columns if is_as_trained else sheet.names)):
             return None
-        parts.append(replace(sheet.columns[found[name]], name=name))
+        parts.append(
+            with_points(
+                replace(sheet.columns[found[name]], name=name), sheet.decimal, None, reading.decimal or "."
+            )
+        )
     return stack(parts)
 
 
@@ -126,7 +144,7 @@ def read_like(table: Table, data: Data, *, dialect: Dialect | None = None) -> Ta
     test = read_for(replace(outline, classes=classes, target=str(table.label.name)), data, dialect=dialect)
     if test.label is None or test.label.isna().all():
         raise InputError(
-            f"The --test data has no {table.label.name!r} to check answers against. Add that column."
+            f"The test data has no {table.label.name!r} to check answers against. Add that column."
         )
     known = test.label.notna()
     if known.all():
@@ -142,8 +160,14 @@ def _categories_of(column: "pd.Series[Any]") -> tuple[Label, ...]:
     return tuple(column.cat.categories.tolist())
 
 
-def _numbers(column: Column, dtype: str, dialect: Dialect, notes: list[str], mend: str = "") -> Any:
+def _numbers(
+    column: Column, dtype: str, dialect: Dialect, notes: list[str], mend: str = "", unit: str = ""
+) -> Any:
     numbers = parse_numbers(column, dialect.missing)
+    if unit and numbers.unit and _bare(unit) != _bare(numbers.unit):
+        raise InputError(
+            f"{column.first(~np.isnan(numbers.values))}, and the model learnt from {unit}. Convert the values."
+        )
     if numbers.words.any():  # a model from Python takes a column of booleans as 0 and 1
         texts, places = column.distinct
         truths = matches(texts, "true|false")[places]
@@ -152,7 +176,12 @@ def _numbers(column: Column, dtype: str, dialect: Dialect, notes: list[str], men
     values = numbers.checked(notes, mend)
     if dtype in INTEGER_TYPES:
         as_integers(column, values, dtype)
-    return values
+    return values.astype(np.float32) if column.cells.type == pa.float32() else values
+
+
+def _bare(unit: str) -> str:
+    """Spell °C, *C and degC alike."""
+    return re.sub(r"deg(rees)?|[\s°º*^]", "", gist(unit))
 
 
 def _categories(column: Column, known: Sequence[Label | None], dialect: Dialect, notes: list[str]) -> Any:
@@ -172,7 +201,7 @@ def _report_unseen(
         raise InputError(
             f"{column.first(values.isin(foreign))}, which the model does not know. The file was read as "
             f"{recalled_encoding}, like the training file. "
-            "Pass --encoding to confirm that, or to name another."
+            "Pass `encoding` to confirm that, or to name another."
         )
     rows = values.isin(unseen)
     notes.append(

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from treegen.model import Label
 from treegen.model.wording import listed, quote
+from treegen.tables.notation import NO_TEXT, gist, tidy
 from treegen.tables.numbers import is_whole, parse_numbers
 from treegen.tables.sheet import Column
-from treegen.tables.spelling import NO_TEXT, gist, tidy
 
 _REGIONS = frozenset(["EU", "EMEA", "APAC", "LATAM", "ASIA", "AS", "SA", "AF", "OC", "OCE", "EUW"])
 _SHORT_WORDS = frozenset(["no", "on", "ok", "up", "y", "n"])
@@ -31,7 +31,9 @@ def learn_categories(
     absent = {"", "?", *missing} if as_written else {*NO_TEXT, *missing}
     if "NA" in counts and not as_written and "NA" not in missing and _are_places(counts.keys() - absent):
         absent.remove("NA")
-        notes.append(f"Column {column.name!r}: took 'NA' as a value. If it means missing, pass --missing NA.")
+        notes.append(
+            f"Column {column.name!r}: took 'NA' as a value. If it means missing, name it in `missing`."
+        )
     meanings = {text: text for text in counts if text not in absent}
     if not as_written:
         meanings |= _merges(column.name, {text: counts[text] for text in meanings}, notes)
@@ -110,6 +112,6 @@ def _merges(name: str, counts: dict[str, int], notes: list[str]) -> dict[str, st
         some = ", ".join(f"{quote(other)} as {quote(usual)}" for other, usual in list(merges.items())[:3])
         notes.append(
             f"Column {name!r}: read {some}{', ...' * (len(merges) > 3)}. "
-            "--categorical keeps each spelling apart."
+            "`categorical` keeps each spelling apart."
         )
     return merges

@@ -9,11 +9,16 @@ from typing import TypeAlias
 
 from treegen.errors import InputError
 from treegen.model.wording import listed
+from treegen.tables.notation import is_unit
 
 Reference: TypeAlias = str | int
 """A column's name, or its number from 1."""
 
 _LABEL_NAME = re.compile(r"(class)?(label|class|target|gesture|activity)(name)?|标签|类别")
+_ANSWER_NAME = re.compile(
+    r"(.* )?(labels?|class|target|faulty?|failure|anomaly|anomalous|abnormal|outlier|attack|defect)( .*)?"
+    r"|state|status|condition|result|outcome|diagnosis|category|y"
+)
 
 
 def loosely(name: str) -> str:
@@ -28,6 +33,17 @@ def words_of(name: str) -> str:
 
 def names_a_label(name: str) -> bool:
     return bool(_LABEL_NAME.fullmatch(loosely(name)))
+
+
+def may_name_a_label(name: str) -> bool:
+    return names_a_label(name) or bool(_ANSWER_NAME.fullmatch(words_of(name)))
+
+
+def unit_in(name: str) -> str:
+    """Return the unit that ends a name such as `A_X [mg]` or `Temp(C)`."""
+    found = re.search(r"\[([^\[\]]{1,12})\]$|\(([^()]{1,12})\)$", name)
+    unit = (found[1] or found[2]).strip() if found else ""
+    return unit if is_unit(unit) or (name.endswith("]") and not unit.isdecimal()) else ""
 
 
 def numbered(count: int) -> list[str]:
