@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy.io import wavfile
 
 from treegen import InputError
-from treegen.tables import holds_samples, read_like, read_table
+from treegen.tables import read_like, read_table
 
 
 @pytest.fixture
@@ -88,8 +88,6 @@ def test_edge_impulse_json(write):
     assert table.label.tolist() == ["idle", "idle", "wave", "wave"]
     assert table.units == {"accX": "m/s2", "accY": "m/s2"}
     assert_allclose(table.times, [0, 0.016] * 2)
-    assert holds_samples(paths[0])
-    assert not holds_samples(write('[\n {"nodeid": 0, "leaf": 1}\n]', "dump.json"))
     with pytest.raises(InputError, match=r"'accX' in m/s2, and .* in g"):
         read_table([*paths, write(edge_impulse([[0, 1]], "g"), "wave.2.json")])
     with pytest.raises(InputError, match="one value for each sensor"):

@@ -3,7 +3,6 @@
 from treegen.tables.dialect import Dialect
 from treegen.tables.for_model import read_for, read_like
 from treegen.tables.for_training import read_table
-from treegen.tables.formats import holds_samples
 from treegen.tables.groups import group_columns, recording_columns
 from treegen.tables.leakage import leaky_columns
 from treegen.tables.table import Table
@@ -12,7 +11,6 @@ __all__ = [
     "Dialect",
     "Table",
     "group_columns",
-    "holds_samples",
     "leaky_columns",
     "read_for",
     "read_like",

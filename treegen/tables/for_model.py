@@ -166,7 +166,7 @@ def _numbers(
     numbers = parse_numbers(column, dialect.missing)
     if unit and numbers.unit and _bare(unit) != _bare(numbers.unit):
         raise InputError(
-            f"{column.first(~np.isnan(numbers.values))}, and the model learnt from {unit}. Convert the values."
+            f"{column.first(~np.isnan(numbers.values))}, and the model learnt from {unit}. Convert it."
         )
     if numbers.words.any():  # a model from Python takes a column of booleans as 0 and 1
         texts, places = column.distinct

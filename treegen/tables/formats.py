@@ -1,6 +1,5 @@
 """Opening a file with the library that knows its format."""
 
-import codecs
 import gzip
 import io
 import json
@@ -47,22 +46,12 @@ _DATA_FILE = re.compile(
     r"(?![.~]|readme|licen[cs]e|changelog).*\.(csv|tsv|txt|log|dat|data|(nd)?jsonl?|wav|xls[xmb]?|ods|parquet|arff)(\.gz)?",
     re.IGNORECASE,
 )
-_SAMPLES = re.compile(
-    rb'RIFF....WAVE|.*"(interval_ms|feeds)"\s*:|\s*\[\s*\{(?!\s*"nodeid")|\s*\{[^\n]*\}\s*\n\s*\{', re.DOTALL
-)
 _START_SIZE = 4096
 _reads_both_ways = re.compile(EITHER_NUMBER).fullmatch
 
 
 def is_frame(data: Data) -> bool:
     return hasattr(data, "columns")
-
-
-def holds_samples(path: Path) -> bool:
-    """Tell a file of samples from a saved model, where its name could be either's, as with JSON."""
-    with suppress(OSError), path.open("rb") as file:
-        return bool(_SAMPLES.match(file.read(_START_SIZE).removeprefix(codecs.BOM_UTF8)))
-    return False
 
 
 def read_sheets(data: Data, dialect: Dialect, expected: Expected) -> list[Sheet]:
@@ -241,7 +230,7 @@ def _read_arff(path: Path, text: str) -> Sheet:
 
     if not re.search(r"(?im)^\s*@attribute", text):
         raise InputError(
-            f"{path} has no ARFF header (@relation, @attribute and @data). Add one, or end the name with .csv."
+            f"{path} has no ARFF header (@relation, @attribute and @data). Add one, or rename it to .csv."
         )
     # The library knows no date type, whose text is all that is needed, and it cuts an integer's 1.7 to 1.
     attribute = r"""(?im)^(\s*@attribute\s+(?:'[^']*'|"[^"]*"|\S+)\s+)"""
