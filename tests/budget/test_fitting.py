@@ -11,7 +11,7 @@ from sklearn.tree import DecisionTreeClassifier
 import treegen
 from tests.support.tools import hide_tools
 from treegen import InputError, chips
-from treegen.budget import Budget, fit_table
+from treegen.budget import Budget, fit_table, over_budget
 from treegen.emit import generate
 from treegen.layouts import Options
 from treegen.tables import Table
@@ -56,7 +56,9 @@ def fit(x, y, budget, settings=ONE_FOLD, ordered=False, **options):
 def test_the_model_fills_its_budget_and_beats_a_much_larger_tree():
     (x, y), (x_test, y_test), done = oblique(900), oblique(2000, seed=1), []
     model = treegen.fit_budget(x, y, flash=400, chip="cortex-m0plus", jobs=1, progress=done.append)
-    assert 320 <= compiled_size(model, Options("cortex-m0plus", "size")) <= 400
+    assert 320 <= compiled_size(model, model.budget.options) <= 400
+    assert over_budget(model, model.budget, model.budget.options, ["c"]) is None
+    assert "the budget is 400" in over_budget(model, model.budget, Options("avr", "speed"), ["c"])
     tree = DecisionTreeClassifier(random_state=0).fit(x, y)
     assert (model.predict(x_test) == y_test).mean() > tree.score(x_test, y_test) + 0.05
     assert done == sorted(done) and done[-1] == 1
@@ -93,6 +95,7 @@ class TestSearch:
         assert model.predict(x).tolist() == y.tolist()
         assert model.predict_proba(x).sum(axis=1) == pytest.approx(1)
         assert (model.target, result.evaluation.accuracy, result.fitted_on) == ("state", 1, "all 200 rows")
+        assert model.budget == result.budget
         assert result.budget.options.optimize == "speed", "the faster code fits too"
 
         assert not result.size.compiled and "No compiler for cortex-m0plus" in result.notes[0]
@@ -129,6 +132,8 @@ class TestSearch:
         plain, balanced = (fit(x, y, Budget(100), metric=own) for own in ("accuracy", "balanced_accuracy"))
         assert plain.evaluation.balanced_accuracy == 0.5 and "balanced_accuracy" in plain.notes[-1]
         assert balanced.evaluation.balanced_accuracy > 0.8
+        assert balanced.model.class_weights == pytest.approx(300 / np.bincount(y))
+        assert (balanced.model.trees[0].weights[0], plain.model.class_weights) == (600, ())
 
     def test_a_log_is_held_out_in_blocks_and_a_test_file_replaces_that(self):
         (x, y), (x_test, y_test) = mixed(60), mixed(30, seed=1)
@@ -137,6 +142,26 @@ class TestSearch:
         )
         tested = fit(x, y, Budget(300), Settings(), test=Table(x_test, y_test)).evaluation
         assert (tested.rows, tested.method) == (30, "the test file")
+
+    def test_the_choice_is_not_validated_on_the_machines_that_it_learnt_from(self):
+        random, machine = np.random.default_rng(0), np.tile(np.arange(40), 6)
+        x = pd.DataFrame(
+            random.normal(size=(40, 6))[machine] + 0.3 * random.normal(size=(240, 6))
+        ).add_prefix("c")
+        y = pd.Series(random.integers(0, 2, 40)[machine])
+        result = fit_table(Table(x, y, groups=pd.Series(machine)), Budget(600), settings=ONE_FOLD, jobs=1)
+        assert result.evaluation.accuracy < 0.7 and result.evaluation.method == "a random 25% of the groups"
+        with pytest.warns(UserWarning) as warned:
+            given = treegen.fit_budget(x, y, 600, groups=machine, jobs=1)
+            found = treegen.fit_budget(x.assign(machine_id=machine), y, 600, jobs=1)
+            ungrouped = treegen.fit_budget(x, y, 600, jobs=1)
+        assert given == found != ungrouped
+        assert any("Left out 'machine_id'" in str(own.message) for own in warned)
+
+    def test_the_classes_have_their_numbers_before_the_model_is_sized(self):
+        order = ("unplugged", "new", "hot", "fine")
+        result, (x, y) = fit(*mixed(100), Budget(400), replace(ONE_FOLD, classes=order)), mixed(50, seed=1)
+        assert result.model.classes == order and result.model.predict(x).tolist() == y.tolist()
 
     def test_a_small_table_is_cross_validated(self):
         result = fit(np.arange(12.0)[:, None] // 6, np.arange(12) // 6, Budget(100), Settings(), ordered=True)

@@ -12,7 +12,18 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from tests.support.models import models
 from treegen import InputError, convert
-from treegen.explain import gains, graphviz, importances, mermaid, outline, rules, tree_text, why
+from treegen.explain import (
+    gains,
+    graphviz,
+    importances,
+    mermaid,
+    node_counts,
+    outline,
+    rules,
+    tree_text,
+    weighting,
+    why,
+)
 from treegen.model import Feature, Leaf, Model, Switch, Threshold, Tree
 from treegen.model.wording import describe, printable
 
@@ -190,3 +201,16 @@ def test_mermaid_gets_hostile_names_only_as_character_codes():
 def test_asking_for_what_is_not_there_gets_a_clear_message(ask, message):
     with pytest.raises(InputError, match=message):
         ask()
+
+
+def test_with_class_weights_counts_and_shares_are_real_and_probabilities_say_so():
+    x = pd.DataFrame({"heat": np.repeat([0.0, 1.0], [970, 30])})
+    y = np.where(np.isin(np.arange(1000), [*range(7), 997, 998, 999]), "fail", "ok")
+    model = ID3Classifier(class_weight="balanced", prune=False).fit(x, y).model_
+    assert "fail (30 rows, 10.0%, reweighted to 91.7%)" in tree_text(model)
+    assert str(rules(model)[1]).endswith("fail (30 rows, 10.0%, reweighted to 91.7%)")
+    assert str(why(model, x, 999)).startswith("Answer: fail (10.0%, reweighted to 91.7%)")
+    rows, shares = node_counts(model, model.trees[0])
+    np.testing.assert_allclose(rows[:, None] * shares, [[10, 990], [7, 963], [3, 27]])
+    assert "fail x50, ok x0.505" in weighting(model)
+    assert weighting(ID3Classifier().fit(x, y).model_) is None

@@ -162,3 +162,46 @@ def test_scores_agree_with_scikit_learns():
 def test_what_cannot_be_trained_is_refused_clearly(change, options, message):
     with pytest.raises(InputError, match=message):
         train(replace(pumps(40), **change), Settings(**options))
+
+
+@pytest.mark.parametrize("model", ["tree", "forest", "boosting"])
+def test_the_model_is_finished_and_is_what_converting_the_estimator_gives(model):
+    table = replace(pumps(), reading={"separator": '";"'})
+    training = train(table, Settings(model=model))
+    converted = convert(training.estimator, data=table.features)
+    assert training.model == replace(converted, target="state", reading=table.reading)
+
+
+def test_boosting_does_not_part_numbers_that_the_chip_holds_as_one():
+    hidden = np.arange(200) % 2
+    features = pd.DataFrame({"count": 1e9 + 4096 * (np.arange(200) // 2) + hidden})
+    training = train(Table(features, pd.Series(hidden)), Settings(model="boosting", trees=3))
+    assert (training.model.predict(features) == training.estimator.predict(features)).all()
+
+
+@pytest.mark.parametrize("model", ["tree", "forest", "boosting"])
+def test_classes_get_the_numbers_that_were_asked_for(model):
+    table = pumps()
+    plain, fixed = (train(table, Settings(model=model, classes=own)) for own in (None, "worn,seized,fine"))
+    assert (
+        fixed.model.classes
+        == tuple(own.label for own in fixed.evaluation.classes)
+        == ("worn", "seized", "fine")
+    )
+    assert (fixed.model.predict(table.features) == plain.model.predict(table.features)).all()
+    with pytest.raises(InputError, match="lacks .fine."):
+        train(table, Settings(model=model, classes=["worn"]))
+
+
+@pytest.mark.parametrize("model", ["tree", "forest", "boosting"])
+def test_class_weights_are_recorded_and_rows_stay_real(model):
+    table = pumps()
+    trained = train(table, Settings(model=model, class_weight="balanced")).model
+    assert trained.class_weights == pytest.approx((600 / table.label.value_counts(sort=False)).tolist())
+    assert all(float(leaf.weight).is_integer() for leaf in trained.trees[0].leaves)
+
+
+@pytest.mark.parametrize("model", ["forest", "boosting"])
+def test_a_fold_may_be_left_with_one_class(model):
+    table = replace(pumps(12), label=pd.Series(["odd", *["usual"] * 11]))
+    assert train(table, Settings(model=model, trees=2)).evaluation.classes[0].recall == 0

@@ -1,5 +1,6 @@
 """Showing people what a model does, and why."""
 
+from treegen.explain.counts import node_counts, weighting
 from treegen.explain.diagrams import graphviz, mermaid
 from treegen.explain.gains import Gains, gains
 from treegen.explain.outline import Branch, outline, tree_text
@@ -18,8 +19,10 @@ __all__ = [
     "graphviz",
     "importances",
     "mermaid",
+    "node_counts",
     "outline",
     "rules",
     "tree_text",
+    "weighting",
     "why",
 ]

@@ -1,9 +1,12 @@
 """What a leaf answers, in words."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
 from treegen.errors import InputError
+from treegen.explain.counts import is_reweighted, unweighted
 from treegen.model import Leaf, Model, Tree
 from treegen.model.wording import printable
 
@@ -14,16 +17,26 @@ def pick_tree(model: Model, number: int) -> Tree:
     return model.trees[number]
 
 
-def answer(model: Model, scores: NDArray[np.float64]) -> tuple[str, float | None]:
+class Verdict(NamedTuple):
+    words: str
+    probability: float | None = None
+    share: float | None = None
+    """Where class weights shift the probability, what it is without them: the class's real share of rows."""
+
+
+def answer(model: Model, scores: NDArray[np.float64]) -> Verdict:
     """Return the class or value that one row of scores stands for, and its probability if it has one."""
     outputs = model.outputs(scores[None])[0]
     if not model.is_classifier:
-        return ", ".join(f"{value:.6g}" for value in outputs), None
+        return Verdict(", ".join(f"{value:.6g}" for value in outputs))
     winner = int(model.decide(scores[None])[0])
-    return printable(model.classes[winner]), float(outputs[winner]) if model.has_probabilities else None
+    if not model.has_probabilities:
+        return Verdict(printable(model.classes[winner]))
+    share = float(unweighted(model, outputs)[winner]) if is_reweighted(model) else None
+    return Verdict(printable(model.classes[winner]), float(outputs[winner]), share)
 
 
-def outcome(model: Model, tree: Tree, leaf: Leaf) -> tuple[str, float | None]:
+def outcome(model: Model, tree: Tree, leaf: Leaf) -> Verdict:
     """Return a leaf's answer and probability. Where trees are added up, a leaf has only a contribution."""
     answers_alone = len(model.trees) == 1
     # The trees of a forest are averaged, so each could answer for the whole.
@@ -37,14 +50,16 @@ def outcome(model: Model, tree: Tree, leaf: Leaf) -> tuple[str, float | None]:
         return answer(model, scores / model.divisor)
     changes = [(score, value) for score, value in enumerate(leaf.values, tree.first_score) if value]
     words = [f"{value / model.divisor:+.4g}{_score_name(model, score)}" for score, value in changes]
-    return ", ".join(words) or "+0", None
+    return Verdict(", ".join(words) or "+0")
 
 
-def with_support(words: str, probability: float | None, weight: float | None) -> str:
+def with_support(verdict: Verdict, rows: float | None) -> str:
     """Add how many training rows stand behind an answer, where that is known, and how sure it is."""
-    notes = [] if weight is None else [row_count(weight)]
-    if probability is not None and probability < 1 and weight != 0:
-        notes.append(f"{min(probability, 0.999):.1%}")
+    words, probability, share = verdict
+    notes = [] if rows is None else [row_count(rows)]
+    if probability is not None and probability < 1 and rows != 0:
+        sure = f"{min(probability, 0.999):.1%}"
+        notes.append(sure if share is None else f"{min(share, 0.999):.1%}, reweighted to {sure}")
     return f"{words} ({', '.join(notes)})" if notes else words
 
 

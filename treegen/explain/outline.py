@@ -33,7 +33,7 @@ def outline(model: Model, tree: int = 0, *, max_depth: int | None = None) -> lis
         weight = chosen.weights[position] if chosen.weights[0] else None
         is_end = isinstance(node, Leaf) or (max_depth is not None and depth >= max_depth)
         if isinstance(node, Leaf):
-            text = with_support(*outcome(model, chosen, node), weight)
+            text = with_support(outcome(model, chosen, node), weight)
         elif is_end:
             leaves = chosen.leaves_before[position + chosen.sizes[position]] - chosen.leaves_before[position]
             text = f"... {leaves:,} leaves"

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cache
 
-from treegen.explain.outcomes import outcome, pick_tree, with_support
+from treegen.explain.outcomes import Verdict, outcome, pick_tree, with_support
 from treegen.model import Feature, Leaf, Model
 from treegen.model.floats import from_rank
 from treegen.model.wording import describe_codes, describe_range
@@ -18,11 +18,13 @@ class Rule:
     """One for each feature that is asked about. All must hold. Just "never" if no input can get here."""
     outcome: str
     probability: float | None
+    share: float | None
+    """Where class weights shift the probability, the class's real share of the rows."""
     rows: float | None
     """The training rows that ended here, if the model says."""
 
     def __str__(self) -> str:
-        then = with_support(self.outcome, self.probability, self.rows)
+        then = with_support(Verdict(self.outcome, self.probability, self.share), self.rows)
         if not self.conditions:
             return f"{self.number}: always {then}"
         parts = (

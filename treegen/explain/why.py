@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from treegen.errors import InputError
-from treegen.explain.outcomes import answer, outcome, pick_tree, with_support
+from treegen.explain.outcomes import Verdict, answer, outcome, pick_tree, with_support
 from treegen.model import Feature, Leaf, Model, Tree, as_frame
 from treegen.model.wording import category, describe, number, printable
 
@@ -32,10 +32,12 @@ class Route:
 class Why:
     answer: str
     probability: float | None
+    share: float | None
+    """Where class weights shift the probability, what it is without them."""
     routes: tuple[Route, ...]
 
     def __str__(self) -> str:
-        lines = [f"Answer: {with_support(self.answer, self.probability, None)}"]
+        lines = [f"Answer: {with_support(Verdict(self.answer, self.probability, self.share), None)}"]
         for route in self.routes:
             heading = f"Tree {route.tree}, rule" if len(self.routes) > 1 else "Rule"
             lines.append(f"{heading} {route.rule}: {route.outcome}")
@@ -66,7 +68,7 @@ def _route(model: Model, number: int, tree: Tree, position: int, values: list[st
         steps.append(Decision(printable(feature.name), value, condition))
     leaf = tree.nodes[position]
     assert isinstance(leaf, Leaf)
-    words = with_support(*outcome(model, tree, leaf), leaf.weight if tree.weights[0] else None)
+    words = with_support(outcome(model, tree, leaf), leaf.weight if tree.weights[0] else None)
     return Route(number, tree.leaves_before[position], tuple(steps), words)
 
 

@@ -1,0 +1,48 @@
+"""The training rows behind each node as they really were, whatever weights their classes were given."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from treegen.model import Leaf, Model, Tree
+from treegen.model.wording import printable
+from treegen.train.feature_importance import holds_fractions, node_sums
+from treegen.train.runs import Floats
+
+_MOST_NAMED = 6
+
+
+def node_counts(model: Model, tree: Tree) -> tuple[Floats | None, Floats | None]:
+    """Return each node's rows, and each class's share of them. Either is None if the tree does not say."""
+    rows = np.array(tree.weights) if tree.weights[0] else None
+    if not holds_fractions(model, tree):
+        return rows, None
+    shares = iter(unweighted(model, np.array([leaf.values for leaf in tree.leaves])).tolist())
+    nodes = (
+        Leaf(tuple(next(shares)), node.weight) if isinstance(node, Leaf) else node for node in tree.nodes
+    )
+    weights, sums = node_sums(replace(tree, nodes=tuple(nodes)))
+    return rows, sums / np.maximum(weights, 1e-300)[:, None]
+
+
+def weighting(model: Model) -> str | None:
+    """Say how the classes were weighted, if they were."""
+    if not is_reweighted(model):
+        return None
+    heaviest = sorted(zip(model.class_weights, model.classes, strict=True), key=lambda pair: -pair[0])
+    factors = ", ".join(f"{printable(label)} x{weight:.3g}" for weight, label in heaviest[:_MOST_NAMED])
+    return (
+        f"The classes were weighted in training ({factors}{', ...' * (len(heaviest) > _MOST_NAMED)}), so the "
+        "model's probabilities are reweighted, and are not shares of real rows. Counts of rows are real."
+    )
+
+
+def is_reweighted(model: Model) -> bool:
+    return len(set(model.class_weights)) > 1
+
+
+def unweighted(model: Model, probabilities: Floats) -> Floats:
+    """Undo the class weights, along the last axis. A class of no weight was never counted."""
+    weights = np.array(model.class_weights or 1.0)
+    shares = probabilities / np.where(weights > 0, weights, np.inf)
+    return np.asarray(shares / np.maximum(shares.sum(axis=-1, keepdims=True), 1e-300))
