@@ -144,17 +144,17 @@ class TestSearch:
         assert (tested.rows, tested.method) == (30, "the test file")
 
     def test_the_choice_is_not_validated_on_the_machines_that_it_learnt_from(self):
-        random, machine = np.random.default_rng(0), np.tile(np.arange(40), 6)
+        random, machine = np.random.default_rng(0), np.tile(np.arange(40), 3)
         x = pd.DataFrame(
-            random.normal(size=(40, 6))[machine] + 0.3 * random.normal(size=(240, 6))
+            random.normal(size=(40, 6))[machine] + 0.3 * random.normal(size=(120, 6))
         ).add_prefix("c")
         y = pd.Series(random.integers(0, 2, 40)[machine])
-        result = fit_table(Table(x, y, groups=pd.Series(machine)), Budget(600), settings=ONE_FOLD, jobs=1)
+        result = fit_table(Table(x, y, groups=pd.Series(machine)), Budget(150), settings=ONE_FOLD, jobs=1)
         assert result.evaluation.accuracy < 0.7 and result.evaluation.method == "a random 25% of the groups"
         with pytest.warns(UserWarning) as warned:
-            given = treegen.fit_budget(x, y, 600, groups=machine, jobs=1)
-            found = treegen.fit_budget(x.assign(machine_id=machine), y, 600, jobs=1)
-            ungrouped = treegen.fit_budget(x, y, 600, jobs=1)
+            given = treegen.fit_budget(x, y, 150, groups=machine, jobs=1)
+            found = treegen.fit_budget(x.assign(machine_id=machine), y, 150, jobs=1)
+            ungrouped = treegen.fit_budget(x, y, 150, jobs=1)
         assert given == found != ungrouped
         assert any("Left out 'machine_id'" in str(own.message) for own in warned)
 

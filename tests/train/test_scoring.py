@@ -167,7 +167,7 @@ def test_a_table_that_is_merely_sorted_is_no_log(by, quantity, count):
 def test_an_enumeration_is_no_log():
     x = np.array(list(itertools.product([3, 1, 2, 0], repeat=5)))
     assert not structure_of(table_of(x, x.sum(axis=1) > 7)).ordered
-    sweep = np.array(list(itertools.product(np.linspace(0, 1, 40), repeat=2)))
+    sweep = np.array(list(itertools.product(np.linspace(0, 1, 20), np.linspace(0, 1, 20), [5, 1, 3])))
     assert not structure_of(table_of(sweep, sweep.prod(axis=1))).ordered
 
 

@@ -189,7 +189,7 @@ def test_classes_get_the_numbers_that_were_asked_for(model):
         == ("worn", "seized", "fine")
     )
     assert (fixed.model.predict(table.features) == plain.model.predict(table.features)).all()
-    with pytest.raises(InputError, match="lacks .fine."):
+    with pytest.raises(InputError, match=r"lacks .fine."):
         train(table, Settings(model=model, classes=["worn"]))
 
 

@@ -54,6 +54,8 @@ def exact_copies(matrix: Matrix, classes: Indexes) -> Indexes:
         return own
     is_copy = counts[patterns] > 1
     if np.gcd.reduce(counts) == 1 or len(counts) <= _FEW_VALUES:  # else the whole table was repeated
+        if _repeat_by_chance(matrix, patterns):
+            return own
         for label in np.unique(classes[is_copy]):
             rows = np.flatnonzero(classes == label)
             is_copy[rows] &= not _repeat_by_chance(matrix.take(rows), patterns[rows])

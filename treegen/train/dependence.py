@@ -104,19 +104,22 @@ def _sorted_runs(columns: list[tuple[Floats, bool]], runs: Runs) -> tuple[Runs, 
 
     Sorting explains why rows of a run are alike, but gives them no order within it.
     """
-    keys: set[int] = set()
+    keys, peers = set[int](), runs
     while found := [
         (int(changes.sum()), place, changes)
         for place, column in enumerate(columns)
         if place not in keys and (changes := _sorted_changes(*column, runs)) is not None
     ]:
-        count, place, changes = min(found, key=lambda key: key[0])
+        _, place, changes = min(found, key=lambda key: key[0])
         keys.add(place)
-        if 4 * (count + len(runs)) > len(changes):  # few rows tie, so rows with nearly the same key will do
-            parts = runs.places // np.maximum(runs.spread(runs.sizes) // _SORTED_PARTS, 10)
-            return Runs.of_equal(runs.spread(runs.firsts) + parts), {place for _, place, _ in found}
-        runs = Runs.of_equal(runs.owners + np.cumsum(changes))
-    return runs, keys
+        coarser, runs = runs, Runs.of_equal(runs.owners + np.cumsum(changes))
+        if 4 * len(runs) <= len(changes):
+            peers = runs
+        elif peers is coarser:  # few rows tie, so rows with nearly the same key will do
+            parts = coarser.places // np.maximum(coarser.spread(coarser.sizes) // _SORTED_PARTS, 10)
+            peers = Runs.of_equal(coarser.spread(coarser.firsts) + parts)
+            keys |= {own for _, own, _ in found}
+    return peers, keys
 
 
 def _sorted_changes(values: Floats, is_number: bool, runs: Runs) -> Mask | None:
