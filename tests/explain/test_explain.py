@@ -11,7 +11,7 @@ from sklearn.datasets import load_diabetes, load_wine
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from tests.support.models import models
-from treegen import InputError, convert
+from treegen import ID3Classifier, InputError, convert
 from treegen.explain import (
     gains,
     graphviz,
@@ -206,11 +206,11 @@ def test_asking_for_what_is_not_there_gets_a_clear_message(ask, message):
 def test_with_class_weights_counts_and_shares_are_real_and_probabilities_say_so():
     x = pd.DataFrame({"heat": np.repeat([0.0, 1.0], [970, 30])})
     y = np.where(np.isin(np.arange(1000), [*range(7), 997, 998, 999]), "fail", "ok")
-    model = treegen.ID3Classifier(class_weight="balanced", prune=False).fit(x, y).model_
+    model = ID3Classifier(class_weight="balanced", prune=False).fit(x, y).model_
     assert "fail (30 rows, 10.0%, reweighted to 91.7%)" in tree_text(model)
     assert str(rules(model)[1]).endswith("fail (30 rows, 10.0%, reweighted to 91.7%)")
     assert str(why(model, x, 999)).startswith("Answer: fail (10.0%, reweighted to 91.7%)")
     rows, shares = node_counts(model, model.trees[0])
     np.testing.assert_allclose(rows[:, None] * shares, [[10, 990], [7, 963], [3, 27]])
     assert "fail x50, ok x0.505" in weighting(model)
-    assert weighting(treegen.ID3Classifier().fit(x, y).model_) is None
+    assert weighting(ID3Classifier().fit(x, y).model_) is None

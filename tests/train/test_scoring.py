@@ -36,7 +36,7 @@ def shuffled(x, y):
 
 
 def structure_of(table):
-    return examine(table, plan_job(table.label, Settings()))[0]
+    return examine(table, plan_job(table.label, Settings())).structure
 
 
 @pytest.mark.parametrize("model", ["tree", "forest", "boosting"])

@@ -89,7 +89,7 @@ def fit_budget(
     table = _table(X, y, keep, groups, ordered)
     order = None if classes is None else tuple(map(str, classes))
     job, problem = _pose(table, metric, Settings(task=task, seed=seed, classes=order))
-    problem, search = replace(problem, structure=examine(table, job)[0]), Search(budget, seed, jobs)
+    problem, search = replace(problem, structure=examine(table, job).structure), Search(budget, seed, jobs)
     found = search.run(problem, search.smallest(problem), progress or (lambda done: None))
     for doubt in found.size.doubts(budget):
         warnings.warn(doubt, stacklevel=2)

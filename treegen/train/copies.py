@@ -21,6 +21,7 @@ _DIMENSIONS = 12  # a projection to so many keeps near copies near, and a k-d tr
 _RADII = 2.0 ** np.arange(-20, 1, 0.25)  # in spreads of a column; four steps double the radius
 _MOST_DISTANCES = 20_000_000
 _FEWEST_SOURCES = 12
+_STALL = 0.65  # of the dimension at both smaller and larger radii
 MANY_SOURCES = 100
 """So many sets of near copies are not just a machine's few steady states, which the field will repeat."""
 
@@ -83,6 +84,16 @@ def near_copies(matrix: Matrix, classes: Indexes) -> Indexes:
     return _firsts(clusters, ~_common_states(clusters, classes))
 
 
+def steady_runs(matrix: Matrix, classes: Indexes) -> Indexes:
+    """Do as `exact_copies` does for the runs of rows between jumps."""
+    if not (measured := _is_measured(matrix)).any():
+        return np.arange(len(classes))
+    steps = np.linalg.norm(np.diff(_points(matrix.values[measured]), axis=0), axis=1)
+    usual, large = np.quantile(steps, [0.5, 0.9])
+    runs = np.append(0, np.cumsum(steps > usual + 3 * (large - usual)))
+    return _firsts(runs, ~_common_states(runs, classes))
+
+
 def seen_before(test: pd.DataFrame, training: pd.DataFrame, copies: Indexes) -> Mask:
     """Mark the test rows that are training rows, or near copies of them, unless chance explains it.
 
@@ -99,9 +110,14 @@ def seen_before(test: pd.DataFrame, training: pd.DataFrame, copies: Indexes) -> 
         seen[:] = False
 
     sources = near_copies(matrix, one_class)
-    if np.count_nonzero(np.bincount(sources) > 1) >= MANY_SOURCES:
+    if count_sets(sources) >= MANY_SOURCES:
         seen |= sources[count:] < count
     return seen
+
+
+def count_sets(copies: Indexes) -> int:
+    """Count the rows that have been copied."""
+    return int(np.count_nonzero(np.bincount(copies) > 1))
 
 
 def _patterns(values: Values) -> Indexes:
@@ -139,29 +155,46 @@ def _common_states(sets: Indexes, classes: Indexes) -> Mask:
 
 
 def _points(values: Values) -> Floats:
-    """Return the rows, scaled so that each column's bulk spans 1."""
-    low, middle, high = np.nanquantile(values[:, :: 1 + values.shape[1] // 10_000], [0.05, 0.5, 0.95], axis=1)
-    points = np.nan_to_num((values.T - middle) / np.where(high > low, high - low, np.inf)).astype(np.float64)
+    """Return the rows, scaled so that each column's bulk spans 1.
+
+    Each is moved at random within its columns' resolution, as the space between whole numbers is no gap.
+    """
+    random, points = np.random.default_rng(0), np.zeros(values.shape[::-1])
+    for place, line in enumerate(values):
+        known = np.sort(line[~np.isnan(line)][:: 1 + len(line) // 20_000]).astype(np.float64)
+        if len(steps := np.diff(np.unique(known))):
+            low, middle, high = np.quantile(known, [0.05, 0.5, 0.95])
+            moved = np.nan_to_num(line - middle) + steps.min() * random.random(len(line))
+            points[:, place] = moved / (high - low or np.ptp(known))
     if len(values) > _DIMENSIONS:
-        points = (
-            points @ np.random.default_rng(0).normal(size=(len(values), _DIMENSIONS)) / len(values) ** 0.5
-        )
+        points = points @ random.normal(size=(len(values), _DIMENSIONS)) / len(values) ** 0.5
     return np.asarray(points)
 
 
 def _gap(points: Floats, fewest: int) -> float:
-    """Return the largest radius within which many rows have neighbours, and at twice which they have no more.
+    """Return a radius that takes in a row's near copies and little else, or 0 if there is none.
 
-    Among rows that were measured one by one, twice the radius holds at least twice the neighbours.
+    Among rows that were measured one by one, neighbours grow as a power of the radius: the data's dimension,
+    which is at least 1. Where the copies end, that growth stalls before it picks up again.
     """
     from scipy.spatial.distance import cdist
 
-    probes = np.random.default_rng(0).permutation(points)[: np.clip(_MOST_DISTANCES // len(points), 30, 400)]
+    probes = np.random.default_rng(0).permutation(points)[: np.clip(_MOST_DISTANCES // len(points), 30, 800)]
     within = np.empty((len(probes), len(_RADII)))
     for counts, probe in zip(within, probes, strict=True):
         distances = cdist(probe[None], points)[0]
         counts[:] = np.searchsorted(np.sort(distances[distances < _RADII[-1]]), _RADII) - 1
-    neighbours, accompanied = within.mean(axis=0)[:-4], (within > 0).sum(axis=0)[:-4]
-    is_gap = within.mean(axis=0)[4:] <= 1.2 * neighbours
-    is_gap &= (accompanied >= max(20, 0.1 * len(probes))) & (fewest * (neighbours + 1) <= len(points))
-    return float(_RADII[:-4][is_gap].max(initial=0))
+    neighbours = within.mean(axis=0)
+    growth = np.log2(np.maximum(neighbours, 1e-9))
+    dimension = np.append(growth[4:] - growth[:-4], [np.inf] * 4)
+    is_shared = (within > 0).sum(axis=0) >= max(20, 0.1 * len(probes))
+    sources = len(points) / (neighbours + 1)
+    if (is_empty := is_shared & (sources >= fewest) & (dimension < 0.25)).any():
+        return float(_RADII[is_empty].max())
+    # Many small sets cost little to keep together, so there a stall is enough.
+    local = np.append(2 * (growth[2:] - growth[:-2]), [np.inf] * 2)
+    sure = np.where(is_shared & np.isfinite(local), local, 0)
+    earlier, later = np.maximum.accumulate(sure), np.maximum.accumulate(sure[::-1])[::-1]
+    stalls = is_shared & ((within > 0).mean(axis=0) >= 0.5) & (sources >= max(fewest, MANY_SOURCES))
+    stalls &= local < _STALL * np.minimum(earlier, later)
+    return float(_RADII[np.where(stalls, local, np.inf).argmin()]) if stalls.any() else 0.0

@@ -1,13 +1,15 @@
 """Working out from a table's data how its rows depend on each other, and whether a column leaks its label."""
 
 import math
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from treegen.model.wording import listed
 from treegen.tables import Table
-from treegen.train.copies import MANY_SOURCES, Matrix, exact_copies, near_copies
+from treegen.train.copies import MANY_SOURCES, Matrix, count_sets, exact_copies, near_copies, steady_runs
 from treegen.train.evaluation import regression_labels
 from treegen.train.holdout import RowStructure, numbered
 from treegen.train.job import Job
@@ -22,43 +24,55 @@ _SORTED_PARTS = 12
 _FEW_LEVELS = 12
 
 
-def examine(table: Table, job: Job) -> tuple[RowStructure, bool, list[str]]:
-    """Return the rows' structure, whether to score shuffled rows as well as blocks, and notes."""
+class Findings(NamedTuple):
+    structure: RowStructure
+    shuffled: RowStructure | None
+    """Where the rows look like a recording, their structure if they are not one. Both are worth scoring."""
+    notes: tuple[str, ...]
+
+
+def examine(table: Table, job: Job) -> Findings:
+    """Work out how the rows may be parted without flattering a model."""
     matrix, how = Matrix.of(table.features), job.settings.hold_out
     label: Floats = np.zeros(len(table.features))
     if table.label is not None:
         label = regression_labels(table.label) if job.regression else numbered(table.label).astype(np.float64)
     classes = np.zeros(len(label), dtype=np.intp) if job.regression else label.astype(np.intp)
 
-    copies = exact_copies(matrix, classes)
-    originals = np.unique(copies)
-    distinct = matrix.take(originals)
-    is_recording = neighbours_resemble(
-        distinct, classes[originals], label[originals] if job.regression else None
-    )
-    sources = near_copies(distinct, classes[originals])
-    # A recording that returns to a few steady states has met each afresh.
-    count = len(np.unique(sources))
-    if not is_recording or count >= MANY_SOURCES or len(Runs.of_equal(sources)) <= 1.5 * count:
-        copies = originals[sources][np.searchsorted(originals, copies)]
-
+    originals, exact = np.unique(exact_copies(matrix, classes), return_inverse=True)
+    distinct, quantity = matrix.take(originals), label[originals] if job.regression else None
+    is_recording = neighbours_resemble(distinct, classes[originals], quantity)
     ordered = how == "blocks" or (how != "shuffle" and (table.ordered or is_recording))
-    structure = RowStructure(classes, copies, ordered)
+    copies = _sources(distinct, classes[originals], is_recording)[exact]
+    structure, shuffled, is_free = RowStructure(classes, copies, ordered), None, how in ("auto", "folds")
     if table.groups is not None and table.groups.nunique(dropna=False) > 1:
         words = "groups" if table.groups.name is None else f"groups of {table.groups.name!r}"
-        structure = RowStructure(classes, copies, ordered, numbered(table.groups), words)
-    elif table.recordings is not None and how in ("auto", "folds") and _are_enough(table.recordings, classes):
-        structure = RowStructure(classes, copies, ordered, table.recordings, "recordings")
+        structure = replace(structure, groups=numbered(table.groups), group_words=words)
+    elif is_free and table.recordings is not None and _are_enough(table.recordings, classes):
+        structure = replace(structure, groups=table.recordings, group_words="recordings")
+    elif is_free and is_recording:
+        shuffled = RowStructure(classes, exact)
 
-    notes, originals = [], np.unique(copies)
-    telling = _gives_away(matrix.take(originals), label[originals], job.regression)
-    if telling.any() and not telling.all():
-        names = listed([*map(str, table.features.columns[telling])])
-        notes.append(
-            f"One column alone gives the label away: {names}. "
-            "If the device will not have it before it needs the answer, leave it out with `drop`."
-        )
-    return structure, is_recording and how in ("auto", "folds") and structure.groups is None, notes
+    rows = originals[np.unique(copies)]
+    telling = _gives_away(matrix.take(rows), label[rows], job.regression)
+    note = (
+        f"One column alone gives the label away: {listed([*map(str, table.features.columns[telling])])}. "
+        "If the device will not have it before it needs the answer, leave it out with `drop`."
+    )
+    return Findings(structure, shuffled, (note,) if telling.any() and not telling.all() else ())
+
+
+def _sources(matrix: Matrix, classes: Indexes, is_recording: bool) -> Indexes:
+    """Give each row the position of the first that it nearly repeats."""
+    sources = near_copies(matrix, classes)
+    if not is_recording or count_sets(sources) >= MANY_SOURCES:
+        return sources
+    # A recording that returns to a state has met it afresh, so there only a run is one thing. It is a run
+    # of one machine, say, if nothing but the jumps between runs made neighbours alike.
+    runs = steady_runs(matrix, classes)
+    joined = np.flatnonzero(np.bincount(runs)[runs] > 1)
+    is_steady = 2 * len(joined) > len(runs) and not neighbours_resemble(matrix.take(joined), runs[joined])
+    return runs if is_steady else np.arange(len(classes))
 
 
 def neighbours_resemble(matrix: Matrix, classes: Indexes, quantity: Floats | None = None) -> bool:

@@ -98,7 +98,7 @@ class RowStructure:
             method = method if in_blocks else f"a random {share:.0%} of {whole}"
 
         if groups is None and count < len(units):
-            method += ", with copies of a row kept together"
+            method += ", keeping copies and near copies together"
         elif groups is not None and groups is not self.groups:
             method += ", and on blocks of any class that has only one"
         return HeldOut(folds, method, units)

@@ -66,7 +66,7 @@ def fit_and_score(
     `resume` carries a model on to all the rows, for a learner that can do so faster than starting again.
     """
     settings, rows = job.settings, np.arange(len(table.features))
-    structure, is_doubtful, notes = examine(table, job)
+    structure, shuffled, notes = examine(table, job)
     if test is not None:
         settings.refuse(("hold_out", "test_share"), "training with a test file")
         test, caveats = _unseen(test, table, structure)
@@ -78,7 +78,7 @@ def fit_and_score(
         return Scored(*fitted, evaluation, rows, "all {}", (*job.notes, *notes))
 
     # Where rows may be a recording, both ways of holding out are tried.
-    ways = [structure, replace(structure, ordered=False)] if is_doubtful else [structure]
+    ways = [structure, shuffled] if shuffled else [structure]
     splits = [
         way.split(settings.hold_out, settings.test_share, settings.seed)
         if settings.refit or settings.hold_out != "auto"
@@ -86,8 +86,8 @@ def fit_and_score(
         for way in ways
     ]
     loop = _Loop(learn, table, job, structure, progress, sum(len(held.folds) for held in splits) + 1)
-    trials = [loop.measure(held, way.ordered) for way, held in zip(ways, splits, strict=True)]
-    evaluation, held, fitted = _cautious(trials[0], trials[1], table.ordered) if is_doubtful else trials[0]
+    trials = [loop.measure(held, way) for way, held in zip(ways, splits, strict=True)]
+    evaluation, held, fitted = _cautious(trials[0], trials[1], table.ordered) if shuffled else trials[0]
 
     wording = "all {}"
     if len(held.folds) == 1 and not settings.refit:
@@ -129,8 +129,8 @@ class _Loop:
             renumber(model, self.job.classes) if self.job.settings.classes else model, fitted.source
         )
 
-    def measure(self, held: HeldOut, ordered: bool) -> _Trial:
-        table, copies, tested, answers = self.table, self.structure.copies, [], []
+    def measure(self, held: HeldOut, way: RowStructure) -> _Trial:
+        table, copies, tested, answers = self.table, way.copies, [], []
         for fold in held.folds:
             fitted = self.fit(fold.fit)
             # Only groups can part copies, as where one recording was saved under two names.
@@ -143,7 +143,7 @@ class _Loop:
             )
         rows = np.concatenate(tested)
         label, units = None if table.label is None else table.label.iloc[rows], held.units[rows]
-        in_blocks = ordered and self.structure.groups is None
+        in_blocks = way.ordered and way.groups is None
         stretches = np.searchsorted(np.unique(units), units) * _BLOCKS // len(np.unique(units))
         evaluation = _score(
             self.job, label, np.concatenate(answers), held.method, units, stretches if in_blocks else None
