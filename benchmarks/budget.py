@@ -7,7 +7,6 @@ import argparse
 import os
 from pathlib import Path
 
-from treegen import convert
 from treegen.budget import Budget, fit_table
 from treegen.chips import flash_size
 from treegen.emit import generate
@@ -36,7 +35,7 @@ def compare(path, budgets, jobs):
         yield budget.flash, fit.model.source, fit.size.flash, score(fit.evaluation), seconds
     for kind in ("tree", "forest", "boosting"):
         trained = train(table, Settings(model=kind, **same_rows))
-        code = generate(convert(trained.estimator, table.features), options=budget.options)
+        code = generate(trained.model, options=budget.options)
         yield "none", f"--model {kind}", flash_size(code, budget.measured_on), score(trained.evaluation), ""
 
 

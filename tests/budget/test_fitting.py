@@ -11,7 +11,7 @@ from sklearn.tree import DecisionTreeClassifier
 import treegen
 from tests.support.tools import hide_tools
 from treegen import InputError, chips
-from treegen.budget import Budget, fit_table, over_budget
+from treegen.budget import Budget, fit_table
 from treegen.emit import generate
 from treegen.layouts import Options
 from treegen.tables import Table
@@ -57,8 +57,6 @@ def test_the_model_fills_its_budget_and_beats_a_much_larger_tree():
     (x, y), (x_test, y_test), done = oblique(900), oblique(2000, seed=1), []
     model = treegen.fit_budget(x, y, flash=400, chip="cortex-m0plus", jobs=1, progress=done.append)
     assert 320 <= compiled_size(model, model.budget.options) <= 400
-    assert over_budget(model, model.budget, model.budget.options, ["c"]) is None
-    assert "the budget is 400" in over_budget(model, model.budget, Options("avr", "speed"), ["c"])
     tree = DecisionTreeClassifier(random_state=0).fit(x, y)
     assert (model.predict(x_test) == y_test).mean() > tree.score(x_test, y_test) + 0.05
     assert done == sorted(done) and done[-1] == 1

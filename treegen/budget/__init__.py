@@ -1,6 +1,6 @@
 """The most accurate model that fits a given amount of flash, RAM and time."""
 
-from treegen.budget.code_choice import budget_that_fits, options_that_fit, over_budget
+from treegen.budget.code_choice import budget_that_fits
 from treegen.budget.fitting import Fit, fit_budget, fit_table
 from treegen.budget.problem import METRICS, Metric
 from treegen.budget.search import Point
@@ -17,6 +17,4 @@ __all__ = [
     "budget_that_fits",
     "fit_budget",
     "fit_table",
-    "options_that_fit",
-    "over_budget",
 ]

@@ -1,7 +1,6 @@
 """Holding a model that is already trained to a budget. Only its code may change, never its answers."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -9,14 +8,13 @@ import numpy as np
 
 from treegen.budget.sizing import UNITS, Meter, Size
 from treegen.errors import CheckError
-from treegen.layouts import Options, UnfitLayoutError
+from treegen.layouts import UnfitLayoutError
 from treegen.model import Budget, Model, Rows
-from treegen.targets import Language
 
 
 def budget_that_fits(model: Model, budget: Budget, rows: Rows | None = None) -> tuple[Budget, list[str]]:
     """Return the budget with the options of the fastest code that fits, for `Model.budget`, and notes."""
-    rows = _given(rows, model)
+    rows = np.empty((0, len(model.features))) if rows is None else rows
     faster = None if budget.optimize else faster_code(model, budget, rows)
     meter = Meter(budget.tuned(budget.optimize or "size"), rows)
     tuned, size = faster or (meter.budget, _size(model, meter))
@@ -27,21 +25,6 @@ def budget_that_fits(model: Model, budget: Budget, rows: Rows | None = None) -> 
     return tuned, [f"The whole model, {form}, takes {share}.", *size.doubts(tuned)]
 
 
-def options_that_fit(model: Model, budget: Budget, rows: Rows | None) -> tuple[Options, list[str]]:
-    tuned, notes = budget_that_fits(model, budget, rows)
-    return tuned.options, notes
-
-
-def over_budget(
-    model: Model, budget: Budget, options: Options, languages: Sequence[Language], rows: Rows | None = None
-) -> str | None:
-    """Say by how much this code is over the budget's limits, or return None if it fits."""
-    limits = budget.flash, options.chip, budget.ram, budget.cycles
-    other = Budget(*limits, options.optimize, options.inputs, options.layout, languages)
-    size = _size(model, Meter(other, _given(rows, model)))
-    return _excess(size, other) if size.load(other) > 1 else None
-
-
 def faster_code(model: Model, budget: Budget, rows: Rows) -> tuple[Budget, Size] | None:
     """Try code tuned for speed, and then a table, which is still many times faster than the smallest."""
     for tuned in (budget.tuned("speed"), budget.tuned("size", "table")):
@@ -49,10 +32,6 @@ def faster_code(model: Model, budget: Budget, rows: Rows) -> tuple[Budget, Size]
             if (size := _size(model, Meter(tuned, rows))).load(tuned) <= 1:
                 return tuned, size
     return None
-
-
-def _given(rows: Rows | None, model: Model) -> Rows:
-    return np.empty((0, len(model.features))) if rows is None else rows
 
 
 def _size(model: Model, meter: Meter) -> Size:
