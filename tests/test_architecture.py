@@ -10,7 +10,7 @@ import treegen
 PACKAGE = Path(treegen.__file__).parent
 STAGES = [
     *("model", "tables", "importers", "train", "passes", "loops", "layouts", "emit", "chips"),
-    *("verification", "explain", "deploy", "budget", "driver", "report", "cli"),
+    *("verification", "explain", "deploy", "budget", "streams", "driver", "report", "cli"),
 ]
 
 

@@ -13,14 +13,17 @@ if TYPE_CHECKING:
     from treegen.budget import fit_budget
     from treegen.importers import convert
     from treegen.model import Model, load
+    from treegen.streams import WindowFeatures, fit_stream
     from treegen.train import ID3Classifier
 
 # Loaded on first use, since scikit-learn alone takes a second to import.
 _STAGES = {
     "ID3Classifier": "train",
     "Model": "model",
+    "WindowFeatures": "streams",
     "convert": "importers",
     "fit_budget": "budget",
+    "fit_stream": "streams",
     "load": "model",
     **dict.fromkeys(("bench", "build", "export", "flash", "verify"), "api"),
 }
@@ -31,12 +34,14 @@ __all__ = [
     "InputError",
     "Model",
     "TreegenError",
+    "WindowFeatures",
     "__version__",
     "bench",
     "build",
     "convert",
     "export",
     "fit_budget",
+    "fit_stream",
     "flash",
     "load",
     "verify",

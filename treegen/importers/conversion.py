@@ -13,7 +13,7 @@ from treegen.importers.pipelines.predictor import describe, reporting_damage
 from treegen.importers.precision import FittedOn, settle_dtypes
 from treegen.importers.releases import require_agreement, untested_releases
 from treegen.importers.voting import disagreement, with_hard_voting
-from treegen.model import Model, validate
+from treegen.model import Model, validate, with_stream
 from treegen.targets import require_choice
 
 
@@ -47,7 +47,7 @@ def import_source(
     if isinstance(source, Oracle):
         return source
     with reporting_damage(source):
-        if own := own_model(source):
+        if own := own_model(source) or _behind_windows(source):
             return Oracle(own)
         predictor, *rivals = settle_dtypes(describe(source, data), fitted_on, has_dtypes)
         model = validate(fold(predictor))
@@ -63,9 +63,20 @@ def import_source(
     return library
 
 
+def _behind_windows(source: Any) -> Model | None:
+    """Convert a pipeline whose first step is `WindowFeatures`, or return None."""
+    pipeline = getattr(source, "best_estimator_", source)
+    steps: Any = getattr(pipeline, "steps", ())
+    if len(steps) < 2 or not (stream := getattr(steps[0][1], "stream_", None)):
+        return None
+    # Each feature is one byte, so these rows hold every value that a limit must part.
+    codes = np.tile(np.arange(256, dtype=np.uint8)[:, None], len(steps[0][1].get_feature_names_out()))
+    return validate(with_stream(convert(pipeline[1:], codes), stream))
+
+
 def depends_on_rows(source: Any) -> bool:
     """Tell whether `data` can move a limit: where the source scales or compares its inputs as float64."""
-    if own_model(source):
+    if own_model(source) or _behind_windows(source):
         return False
     predictor = describe(source, None)
     return any(map(predictor.feels_rounding, range(len(predictor.columns))))

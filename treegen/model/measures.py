@@ -81,7 +81,7 @@ class Signals:
     """Some windows, as 16-bit levels by window, channel and sample, and what their measures share."""
 
     def __init__(self, levels: Integers, part: int) -> None:
-        self._levels, self._part = levels, part
+        self._levels, self.part = levels, part
         self._values, self._steps, self._signs = map(cache, (self._averaged, self._stepped, self._signed))
 
     def totals(self, measure: Measure) -> Integers:
@@ -90,7 +90,7 @@ class Signals:
         values = self._values(channel, octave)
         match measure.kind:
             case "amplitude" | "change" | "band":
-                ceiling = measure.ceiling(self._part)
+                ceiling = measure.ceiling(self.part)
                 return np.asarray(np.minimum(self.part_sums(measure), ceiling).sum(axis=0))
             case "peak change":
                 return np.asarray(np.abs(_joined(self._steps(channel, octave))).max(axis=1), dtype=np.int64)
@@ -126,7 +126,7 @@ class Signals:
         if octave:
             return [(own[:, :-1:2] + own[:, 1::2]) >> 1 for own in self._values(channel, octave - 1)]
         samples = self._levels[:, channel].astype(np.int32)
-        return [samples[:, start : start + self._part] for start in range(0, samples.shape[1], self._part)]
+        return [samples[:, start : start + self.part] for start in range(0, samples.shape[1], self.part)]
 
     def _stepped(self, channel: int, octave: int) -> list[Integers]:
         return [own[:, 1:] - own[:, :-1] for own in self._values(channel, octave)]

@@ -94,7 +94,10 @@ class Model:
 
     def predict(self, data: Any) -> NDArray[Any]:
         """Return each row's label or value. A stream model takes a recording, and answers for each window."""
-        scores = self.scores(self.encode(data))
+        return self.answers(self.encode(data))
+
+    def answers(self, rows: Rows) -> NDArray[Any]:
+        scores = self.scores(rows)
         if self.is_classifier:
             mixed = len({type(label) for label in self.classes}) > 1
             return np.array(self.classes, dtype=object if mixed else None)[self.decide(scores)]

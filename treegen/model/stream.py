@@ -162,6 +162,9 @@ class Stream:
             signals = Signals(windows[start : start + step], self.part)
             for column, measure in zip(codes[start : start + step].T, self.measures, strict=True):
                 column[:] = measure.codes(signals.totals(measure))
+        return self.with_scores(codes)
+
+    def with_scores(self, codes: Codes) -> Rows:
         scores = [self.discriminants.codes(codes)] if self.discriminants else []
         return np.hstack([codes, *scores], dtype=np.float64)
 

@@ -32,6 +32,7 @@ class Fitted(NamedTuple):
 
 Learner: TypeAlias = Callable[[Indexes, RowStructure, Progress], Fitted]
 """Fits a model to the table's rows at these positions. Their structure says how it may split them again."""
+Answer: TypeAlias = Callable[[Model, pd.DataFrame], NDArray[Any]]
 
 
 @dataclass(frozen=True)
@@ -60,20 +61,24 @@ def fit_and_score(
     test: Table | None = None,
     progress: Progress | None = None,
     resume: Callable[[Fitted], Fitted] | None = None,
+    *,
+    structure: RowStructure | None = None,
+    answer: Answer = Model.predict,
 ) -> Scored:
     """Fit a model, and score it through `Model.predict` on `test`, or else on rows held out of the table.
 
     `resume` carries a model on to all the rows, for a learner that can do so faster than starting again.
+    A learner whose rows only name what it learns from, as with windows, gives their `structure` and `answer`.
     """
     settings, rows = job.settings, np.arange(len(table.features))
-    structure, shuffled, notes = examine(table, job)
+    structure, shuffled, notes = (structure, None, []) if structure else examine(table, job)
     if test is not None:
         settings.refuse(("hold_out", "test_share"), "training with a test file")
         test, caveats = _unseen(test, table, structure)
         loop = _Loop(learn, table, job, structure, progress, fits=1)
         fitted = loop.fit(rows)
         units = np.arange(len(test.features)) if test.groups is None else numbered(test.groups)
-        evaluation = _score(job, test.label, fitted.model.predict(test.features), "the test file", units)
+        evaluation = _score(job, test.label, answer(fitted.model, test.features), "the test file", units)
         evaluation = replace(evaluation, caveats=(*caveats, *evaluation.caveats))
         return Scored(*fitted, evaluation, rows, "all {}", (*job.notes, *notes))
 
@@ -86,7 +91,7 @@ def fit_and_score(
         for way in ways
     ]
     loop = _Loop(learn, table, job, structure, progress, sum(len(held.folds) for held in splits) + 1)
-    trials = [loop.measure(held, way) for way, held in zip(ways, splits, strict=True)]
+    trials = [loop.measure(held, way, answer) for way, held in zip(ways, splits, strict=True)]
     evaluation, held, fitted = _cautious(trials[0], trials[1], table.ordered) if shuffled else trials[0]
 
     wording = "all {}"
@@ -129,14 +134,14 @@ class _Loop:
             renumber(model, self.job.classes) if self.job.settings.classes else model, fitted.source
         )
 
-    def measure(self, held: HeldOut, way: RowStructure) -> _Trial:
+    def measure(self, held: HeldOut, way: RowStructure, answer: Answer) -> _Trial:
         table, copies, tested, answers = self.table, way.copies, [], []
         for fold in held.folds:
             fitted = self.fit(fold.fit)
             # Only groups can part copies, as where one recording was saved under two names.
             tested.append(fold.test[~np.isin(copies[fold.test], copies[fold.fit])])
             if len(tested[-1]):
-                answers.append(fitted.model.predict(table.features.iloc[tested[-1]]))
+                answers.append(answer(fitted.model, table.features.iloc[tested[-1]]))
         if not answers:
             raise InputError(
                 "Every row that could be held out is a copy of a training row. Add rows that differ."
