@@ -5,10 +5,11 @@ import joblib
 import pytest
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.tree import DecisionTreeClassifier
 
 from tests.support import pump
 from tests.support.cli import treegen
+from tests.support.sources import readings, small, wear, xgb
+from treegen import load
 
 
 def test_it_writes_c_unless_told_otherwise(pump_json):
@@ -62,9 +63,22 @@ def test_another_models_code_beside_it_is_named(pump_json):
     assert "model.rs" in treegen("export", pump_json).err
 
 
-def test_a_source_that_reads_float64_asks_for_rows():
-    rows, labels = [[0.1], [0.2], [0.3]], [0, 1, 1]
-    joblib.dump(make_pipeline(StandardScaler(), DecisionTreeClassifier()).fit(rows, labels), "scaled.joblib")
-    joblib.dump(DecisionTreeClassifier().fit(rows, labels), "plain.joblib")
-    assert "Pass your rows" in treegen("export", "scaled.joblib", "--allow-pickle").err
-    assert not treegen("export", "plain.joblib", "--allow-pickle").err
+def test_a_dtype_that_does_not_show_is_asked_for():
+    rows = (readings() * 10).round()
+    pipeline = make_pipeline(StandardScaler(), small("ExtraTreesRegressor", max_depth=3)).fit(
+        rows, wear(rows)
+    )
+    joblib.dump(pipeline, "m.joblib")
+    refused = treegen("export", "m.joblib", "--allow-pickle")
+    assert refused.status == 2 and "--fitted-on float32" in refused.err
+    assert treegen("export", "m.joblib", "--allow-pickle", "--fitted-on", "float64").status == 0
+
+
+def test_a_csv_file_does_not_make_a_float32_pipeline_float64():
+    rows = readings().astype("float32")
+    pipeline = make_pipeline(StandardScaler(), xgb("Regressor")).fit(rows, wear(rows))
+    joblib.dump(pipeline, "m.joblib")
+    rows.to_csv("rows.csv", index=False)
+    options = "--allow-pickle", "--lang", "c"
+    assert treegen("build", "m.joblib", "rows.csv", "--checks", "host", "-o", "out", *options).status == 0
+    assert load("out/model.json").predict(rows) == pytest.approx(pipeline.predict(rows), abs=1e-5)

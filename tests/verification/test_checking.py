@@ -95,13 +95,13 @@ def test_the_source_sees_the_original_float64_rows():
     assert cases.outputs[0] != cases.outputs[59]
 
 
-def test_verify_holds_the_code_exported_without_rows_to_those_rows():
+def test_verify_holds_the_code_exported_without_rows_to_those_rows(tmp_path):
     data = np.random.default_rng(0).normal(size=(200, 2))  # each threshold is one of these, to 17 digits
     pipeline = make_pipeline(StandardScaler(), xgb("Regressor")).fit(data, data.sum(axis=1))
     assert not np.allclose(treegen.convert(pipeline).predict(data), pipeline.predict(data), atol=1e-4)
-    with pytest.raises(CheckError, match=r"(?s)with no `data`.*data row"):
+    with pytest.raises(CheckError, match=r"(?s)with no rows.*data row"):
         treegen.verify(pipeline, data, language="c")
-    assert treegen.verify(pipeline, data[:50] + 1, language="c", exported_with=data).passed
+    assert treegen.verify(pipeline, data, code=treegen.export(pipeline, tmp_path, data=data)).passed
 
 
 def test_decimal_rows_pass_unless_the_wrong_dtype_is_taken():

@@ -95,14 +95,15 @@ def doctor(as_json: JsonOption = False) -> None:
 
 
 def _show_costs(found: "Benchmark", rows: str) -> None:
-    from treegen.verification import LANGUAGE_TITLES
+    from treegen.emit import BACKENDS
 
     costs, longest = [cost for cost in found.costs if cost.flash is not None], found.longest_path
+    titles = {str(name): each.title for name, each in BACKENDS.items()}
 
     lines = [
         (
             cost.target,
-            LANGUAGE_TITLES[cost.language],
+            titles[cost.language],
             cost.layout,
             *(
                 "-" if figure is None else f"{figure:,.0f}"

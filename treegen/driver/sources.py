@@ -12,8 +12,8 @@ from treegen.errors import InputError
 from treegen.importers import (
     Disagreement,
     convert,
-    depends_on_rows,
     disagreement,
+    import_source,
     is_model_file,
     open_source,
     saved_model_in,
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 class Opened:
     model: Model
     source: Any
-    """What the model must agree with: another library's estimator, or the Model itself."""
+    """What the model must agree with: an estimator, its Oracle, or the Model itself."""
     data: Any = None
     """The user's rows, as the source takes them."""
     labels: "pd.Series[Any] | None" = None
@@ -65,17 +65,14 @@ def open_model(given: Any, data: Any, options: SourceOptions, log: Log, voting: 
     if path:
         path = saved_model_in(path) if path.is_dir() else path
         source = open_source(path, allow_pickle=options.opening.allow_pickle)
-    if files := paths_in(data):
-        data, labels = _read_rows(convert(source), files, options, log)
-    elif data is None and path and depends_on_rows(source):
-        log.note(
-            f"{path} reads float64, so a reading that lies on a limit may go the other way as a float. "
-            "Pass your rows as data, and they decide."
-        )
+    files, fitted_on = paths_in(data), options.opening.fitted_on
+    if files:
+        data, labels = _read_rows(convert(source, fitted_on=fitted_on), files, options, log)
     with log.noting_warnings():
-        model = convert(source, data)
+        oracle = import_source(source, data, fitted_on, has_dtypes=not files)
+    model = oracle.model
     if voting == "soft":
-        return Opened(model, source, data, labels, path)
+        return Opened(model, oracle, data, labels, path)
     voted = with_hard_voting(model)
     changes = None if data is None else disagreement(model, voted, model.encode(data))
     log.note(str(changes or "Hard voting changes some answers. Pass `data` to measure how many."))

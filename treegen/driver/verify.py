@@ -1,5 +1,6 @@
 """Checking code against its model: as it is on disk, or as `export` would write it."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +12,21 @@ from treegen.driver.record import code_beside, code_in_library, holds, read_code
 from treegen.driver.sources import Opened, open_model, paths_in
 from treegen.emit import BACKENDS, Code
 from treegen.errors import InputError
+from treegen.importers import differing_without_rows
 from treegen.options import given, refuse
 from treegen.targets import LANGUAGES, ChipName
 from treegen.verification import Report, check_jobs, targets_for
+
+_WITHOUT_ROWS = (
+    "This is the code that export writes with no rows, and these move a limit. Export with them as `data`, "
+    "and check that file with `code`."
+)
 
 
 def verify(source: Any, data: Any, options: VerifyOptions, log: Log) -> Report:
     """What fails or cannot run is reported. `require_passed` raises it."""
     opened = open_model(source, data, options, log)
+    blind = None
     if paths := _code_files(source, opened, options):
         refuse(
             given(options).keys() & {"optimize", "layout", "inputs"}, f"{paths[0]}, which is checked as it is"
@@ -28,13 +36,17 @@ def verify(source: Any, data: Any, options: VerifyOptions, log: Log) -> Report:
             for code in _read(paths, opened, options, log)
         ]
     else:
-        wishes = [(code, [code.plan.options.chip]) for code in _generate(opened, options, log)]
+        # Rows are here to test the code, so it must hold for them even if `export` never saw them.
+        blind = differing_without_rows(opened.source, opened.data, options.opening.fitted_on)
+        exported = replace(opened, model=blind, data=None) if blind else opened
+        wishes = [(code, [code.plan.options.chip]) for code in _generate(exported, options, log)]
     jobs = [
         (code, Target(place, sanitize=options.sanitize))
         for code, chips in wishes
         for place in dict.fromkeys(place for chip in chips for place in targets_for(chip))
     ]
-    return check_jobs(jobs, opened.source, opened.data, log.progress)
+    report = check_jobs(jobs, opened.source, opened.data, log.progress)
+    return report.advising(_WITHOUT_ROWS) if blind else report
 
 
 def require_passed(report: Report, options: VerifyOptions) -> Report:

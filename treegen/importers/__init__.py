@@ -4,7 +4,7 @@
 `precision` settles their dtypes. `folding` then restates each split on those inputs, and in float32.
 """
 
-from treegen.importers.conversion import convert, depends_on_rows, import_source, without_rows
+from treegen.importers.conversion import convert, differing_without_rows, import_source
 from treegen.importers.model_files import is_model_file, open_source, saved_model_in, saved_models
 from treegen.importers.oracles import Answers, LibraryOracle, Oracle
 from treegen.importers.precision import FittedOn
@@ -17,7 +17,7 @@ __all__ = [
     "LibraryOracle",
     "Oracle",
     "convert",
-    "depends_on_rows",
+    "differing_without_rows",
     "disagreement",
     "import_source",
     "is_model_file",
@@ -25,5 +25,4 @@ __all__ = [
     "saved_model_in",
     "saved_models",
     "with_hard_voting",
-    "without_rows",
 ]

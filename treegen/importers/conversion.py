@@ -57,7 +57,7 @@ def import_source(
                 'a reading on a limit goes a different way in each. Pass `fitted_on="float64"`, which is '
                 'what pandas and NumPy use unless told otherwise, or `fitted_on="float32"`.'
             )
-        library = LibraryOracle(model, predictor)
+        library = LibraryOracle(model, source, predictor)
         if releases := untested_releases():
             require_agreement(library, releases)
     return library
@@ -74,24 +74,16 @@ def _behind_windows(source: Any) -> Model | None:
     return validate(with_stream(convert(pipeline[1:], codes), stream))
 
 
-def depends_on_rows(source: Any) -> bool:
-    """Tell whether `data` can move a limit: where the source scales or compares its inputs as float64."""
-    if own_model(source) or _behind_windows(source):
-        return False
-    predictor = describe(source, None)
-    return any(map(predictor.feels_rounding, range(len(predictor.columns))))
-
-
-def without_rows(source: Any, informed: Oracle, data: Any, fitted_on: FittedOn | None = None) -> Oracle:
-    """Return the conversion that has not seen `data`, if it treats those rows otherwise than `informed`."""
+def differing_without_rows(informed: Oracle, data: Any, fitted_on: FittedOn | None = None) -> Model | None:
+    """Convert the source again with no rows, and return that Model if it answers `data` otherwise."""
     if data is None or not isinstance(informed, LibraryOracle):
-        return informed
+        return None
     try:
-        blind = import_source(source, None, fitted_on)
+        blind = convert(informed.source, fitted_on=fitted_on)
     except InputError:  # nobody can have exported it without rows
-        return informed
-    models = blind.model, informed.model
-    if len({tuple(feature.categories for feature in model.features) for model in models}) > 1:
-        return informed  # the rows supply labels, without which the code takes other inputs
-    rows = informed.model.encode(data)
-    return informed if np.array_equal(models[0].scores(rows), models[1].scores(rows)) else blind
+        return None
+    model = informed.model
+    if [each.categories for each in blind.features] != [each.categories for each in model.features]:
+        return None  # the rows supply labels, without which the code takes other inputs
+    rows = model.encode(data)
+    return None if np.array_equal(blind.scores(rows), model.scores(rows)) else blind

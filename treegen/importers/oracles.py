@@ -62,6 +62,9 @@ class _Domain:
 
 @dataclass(frozen=True)
 class LibraryOracle(Oracle):
+    """Asks the estimator, in the dtypes that the Model was made for."""
+
+    source: Any = field(repr=False)
     predictor: Predictor = field(repr=False)
 
     def accepts(self, rows: Rows) -> NDArray[np.bool_]:

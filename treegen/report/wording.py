@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING
 
 from treegen.chips import CHIP_FACTS
 from treegen.driver.integer_inputs import IntegerSavings
+from treegen.emit import BACKENDS
 from treegen.explain import Rule
 from treegen.model import Model
 from treegen.model.wording import counted, printable
 from treegen.report.drawing import DrawnNode
 from treegen.train import AnomalyScores, ClassificationScores, Evaluation
-from treegen.verification import LANGUAGE_TITLES, Check
+from treegen.verification import Check
 from treegen.verification.costs import MeasuredCost
 
 if TYPE_CHECKING:
@@ -111,7 +112,7 @@ def check_groups(checks: Sequence[Check], most_names: int = 9) -> list[tuple[str
     by_target = sorted(checks, key=lambda check: list(CHIP_FACTS).index(check.target))
     for (target, alike), members in groupby(by_target, lambda check: (check.target, outcome(check))):
         same = list(members)
-        languages = listed([LANGUAGE_TITLES[check.language] for check in same])
+        languages = listed([BACKENDS[check.language].title for check in same])
         groups.setdefault((languages, alike, bool(CHIP_FACTS[target].simulator)), []).append(same[0])
     return [
         (f"{languages} {_place(members, most_names)}", members[0])

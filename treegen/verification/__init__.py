@@ -2,24 +2,18 @@
 
 from treegen.verification.cases import Cases, make_cases
 from treegen.verification.checking import (
-    OPTIONAL_LANGUAGES,
     Progress,
     check,
     check_jobs,
-    generate_each,
     judge,
-    languages_for,
     targets_for,
-    verify,
 )
 from treegen.verification.comparison import Comparison, Mismatch, compare
 from treegen.verification.costs import Cost, MeasuredCost, bench, costs_of, longest_path
 from treegen.verification.edges import edge_rows
-from treegen.verification.report import LANGUAGE_TITLES, Check, Report
+from treegen.verification.report import Check, Report
 
 __all__ = [
-    "LANGUAGE_TITLES",
-    "OPTIONAL_LANGUAGES",
     "Cases",
     "Check",
     "Comparison",
@@ -34,11 +28,8 @@ __all__ = [
     "compare",
     "costs_of",
     "edge_rows",
-    "generate_each",
     "judge",
-    "languages_for",
     "longest_path",
     "make_cases",
     "targets_for",
-    "verify",
 ]

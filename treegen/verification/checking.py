@@ -8,19 +8,12 @@ import numpy as np
 
 from treegen import chips
 from treegen.chips import HOST, Answers, CannotRun, ProgramError, Target
-from treegen.emit import BACKENDS, Code, generate_all
-from treegen.importers import FittedOn, import_source, without_rows
-from treegen.layouts import Options
-from treegen.model import Model
-from treegen.targets import LANGUAGES, ChipName, Goal, InputForm, Language, LayoutName
+from treegen.emit import Code
 from treegen.verification.cases import Cases, make_cases
 from treegen.verification.comparison import Comparison, compare, compare_bits, describe_row
 from treegen.verification.report import Check, Report
 
 Progress = Callable[[str], None]
-
-OPTIONAL_LANGUAGES = tuple(name for name in LANGUAGES if not BACKENDS[name].is_header)
-"""Those that need a toolchain of their own, and may go unchecked unless they were asked for."""
 
 _LEAST_SIMULATED_ROWS, _MOST_SIMULATED_ROWS = 100, 100_000
 _SIMULATED_CYCLES = 200_000_000  # a few seconds, in either simulator
@@ -32,55 +25,6 @@ class _Run:
     check: Check
     cases: Cases
     answers: Answers = field(default_factory=Answers)
-
-
-def verify(
-    source: Any,
-    data: Any = None,
-    chip: ChipName | None = None,
-    language: Language | None = None,
-    optimize: Goal | None = None,
-    layout: LayoutName | None = None,
-    *,
-    inputs: InputForm | None = None,
-    fitted_on: FittedOn | None = None,
-    exported_with: Any = None,
-) -> Report:
-    """Generate code as `export` does, run it on a simulator or the host, and compare it with the source.
-
-    The code must answer `data` rightly whether or not `export` was given those rows. `exported_with` says
-    which rows it was given, and then only that code is checked.
-
-    Raises CheckError on a mismatch, or if the check could not run. With no `language`, all three are
-    checked, and only Rust may go unchecked for want of a toolchain; the report then says so.
-    """
-    known = data if exported_with is None else exported_with
-    informed = import_source(source, known, fitted_on)
-    exported = without_rows(source, informed, data, fitted_on) if exported_with is None else informed
-    options = exported.model.options(chip, optimize, layout, inputs)
-    codes = generate_each(exported.model, options, language, known if exported is informed else None)
-    report = check(codes, targets_for(options.chip), exported, data)
-    if exported is not informed:
-        report = report.advising(
-            "This is the code that `export` writes with no `data`. Give it these rows, and it follows them; "
-            "then pass them here as `exported_with` too."
-        )
-    return report.require(optional=() if language else OPTIONAL_LANGUAGES)
-
-
-def generate_each(
-    model: Model, options: Options, languages: Language | Sequence[Language] | None, data: Any = None
-) -> list[Code]:
-    """Generate in these languages, or with None in all that can have the chosen layout on the chosen chip."""
-    rows = None if data is None else model.encode(data)
-    languages = languages or languages_for(options)
-    names = [languages] if isinstance(languages, str) else dict.fromkeys(languages)
-    return generate_all(model, "model", names, options, rows)
-
-
-def languages_for(options: Options) -> list[Language]:
-    """Leave out Rust where a layout is forced whose tables it would keep in an AVR's RAM."""
-    return [name for name in LANGUAGES if BACKENDS[name].supports(options)]
 
 
 def targets_for(chip: str) -> list[str]:

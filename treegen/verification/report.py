@@ -7,19 +7,18 @@ from typing import Any, Literal, TypeAlias
 from treegen.chips import with_install
 from treegen.emit import BACKENDS
 from treegen.errors import CheckError
+from treegen.targets import Language
 from treegen.verification.comparison import Mismatch
 
 Status: TypeAlias = Literal["passed", "failed", "not run", "compiled"]
 """"compiled" is for a chip that has no simulator: the code built without a warning, and was not run."""
-
-LANGUAGE_TITLES: dict[str, str] = {name: each.title for name, each in BACKENDS.items()}
 
 
 @dataclass(frozen=True)
 class Check:
     """One language on one target."""
 
-    language: str
+    language: Language
     target: str
     status: Status
     data_rows: int = 0
@@ -38,7 +37,7 @@ class Check:
 
     @property
     def title(self) -> str:
-        return f"{LANGUAGE_TITLES[self.language]} on {self.target}"
+        return f"{BACKENDS[self.language].title} on {self.target}"
 
     @property
     def detail(self) -> str:

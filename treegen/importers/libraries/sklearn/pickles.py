@@ -28,7 +28,7 @@ def open_pickle(path: Path, may_run_code: bool) -> Any:
     if not may_run_code:
         raise InputError(
             "It is a pickle, and opening one runs any code that it holds. If you trust whoever made it, "
-            "pass --allow-pickle (allow_pickle=True in Python)."
+            "pass `allow_pickle=True`."
         )
     import joblib
 
