@@ -62,6 +62,11 @@ def test_boosting_keeps_the_factors_that_it_was_given(estimator):
     assert convert(fit(estimator, worn)[0]).class_weights == (1, 5)
 
 
+def test_histogram_boosting_looks_its_factors_up_by_place():
+    estimator = small("HistGradientBoostingClassifier", class_weight={0: 9, 1: 1, 2: 2})
+    assert convert(fit(estimator, rare)[0]).class_weights == (9, 1, 2)
+
+
 def test_a_lightgbm_file_keeps_its_factor(tmp_path):
     fit(lgbm("Classifier", scale_pos_weight=5), worn)[0].booster_.save_model(tmp_path / "m.txt")
     assert convert(open_source(tmp_path / "m.txt")).class_weights == (1, 5)

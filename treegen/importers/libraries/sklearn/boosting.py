@@ -14,6 +14,7 @@ from treegen.importers.common.fitted_trees import (
     midpoint,
     plain_labels,
     require_few_nodes,
+    stated_weights,
 )
 from treegen.importers.common.library import Reader
 from treegen.importers.common.members import pool
@@ -99,6 +100,8 @@ def _read_histogram_boosting(estimator: Any, _given: Any) -> FittedTrees:
         trees,
         "scikit-learn histogram gradient boosting model",
         features=tuple(features),
+        # `fit` numbers the classes before `_finalize_sample_weight` looks them up.
+        class_weights=stated_weights(estimator, range(len(getattr(estimator, "classes_", ())))),
         base=tuple(np.ravel(estimator._baseline_prediction).tolist()),
         **_link(estimator),
     )
