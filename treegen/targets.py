@@ -10,7 +10,7 @@ ChipName: TypeAlias = Literal[
     "generic", "avr", "cortex-m0plus", "cortex-m3", "cortex-m4f", "rv32imac", "xtensa"
 ]
 Goal: TypeAlias = Literal["speed", "size"]
-LayoutName: TypeAlias = Literal["branches", "table", "packed", "lookup"]
+LayoutName: TypeAlias = Literal["branches", "table", "packed", "lookup", "plain"]
 InputForm: TypeAlias = Literal["struct", "array"]
 Inputs: TypeAlias = InputForm
 
@@ -19,8 +19,6 @@ CHIPS: tuple[ChipName, ...] = get_args(ChipName)
 GOALS: tuple[Goal, ...] = get_args(Goal)
 LAYOUTS: tuple[LayoutName, ...] = get_args(LayoutName)
 INPUTS: tuple[InputForm, ...] = get_args(InputForm)
-
-SUFFIXES: dict[Language, str] = {"c": ".h", "cpp": ".hpp", "rust": ".rs"}
 
 
 @dataclass(frozen=True)
@@ -84,6 +82,7 @@ class Options:
     def traits(self) -> Traits:
         return TRAITS[self.chip]
 
-    def has_tables(self, language: Language) -> bool:
-        """Whether constant arrays stay in flash. Rust would keep them in an AVR's RAM."""
-        return language != "rust" or self.chip != "avr"
+    @property
+    def is_plain(self) -> bool:
+        """Whether the code keeps to the language's standard, and compares floats as floats."""
+        return self.layout == "plain"

@@ -69,8 +69,10 @@ def test_rust_answers_rightly_on_the_host_with_overflow_checks(trials, is_oldest
 def test_simulated_chips_give_the_hosts_bits(trials, chip, language):
     turn = chips.SIMULATED.index(chip) + LANGUAGES.index(language)
     is_avr_rust = (chip, language) == ("avr", "rust")
-    entries = spread(trials, language, [chip] if is_avr_rust else [chip, chip, "generic"], 4, turn)
-    assert {code.plan.layout for _, code in entries} == ({"branches"} if is_avr_rust else set(LAYOUTS))
+    entries = spread(trials, language, [chip] if is_avr_rust else [chip, chip, "generic"], len(LAYOUTS), turn)
+    assert {code.plan.layout for _, code in entries} == (
+        {"branches", "plain"} if is_avr_rust else set(LAYOUTS)
+    )
     compiler = "clang" if language == "cpp" and chip in ("cortex-m3", "rv32imac") else None
     assert_right(entries, Target(chip, compiler, ("-Os", "-O2")[turn % 2]), most_rows=SIMULATED_ROWS)
 
@@ -115,6 +117,8 @@ def test_shortcuts_and_early_exits_change_no_answer(trials, language, chip):
 )
 def test_fast_math_keeps_the_promise(trials, chip, compiler):
     """It may reorder the last float operations, so the bits are its own."""
-    entries = spread(trials, "c", ["generic", "cortex-m4f"], 4)
+    entries = [
+        own for own in spread(trials, "c", ["generic", "cortex-m4f"], 4) if own[1].plan.layout != "plain"
+    ]
     target = Target(chip, compiler, "-O2", ("-ffast-math",))
     assert_right(entries, target, most_rows=1000, same_bits=False)

@@ -53,6 +53,9 @@ def test_an_iris_tree_exports_in_three_lines_and_agrees_with_scikit_learn(tmp_pa
         (PUMP, "tree", "rust", Options("cortex-m0plus")),
         (small_forest(), "forest", "c", Options("cortex-m0plus", layout="branches")),
         (PUMP, "table", "c", Options("avr", layout="table")),
+        (PUMP, "lookup", "c", Options("rv32imac", layout="lookup")),
+        (PUMP, "plain", "rust", Options(layout="plain")),
+        (small_forest(), "plain", "c", Options(layout="plain")),
     ],
 )
 def test_the_golden_files_show_todays_output(model, name, language, options):
@@ -77,7 +80,7 @@ for path in sys.argv[1:]:
 
 
 def test_the_same_model_gives_the_same_bytes_in_another_process_after_saving_and_loading(trials, tmp_path):
-    pairs = list(zip(("c", "cpp", "rust", "c"), LAYOUTS, strict=True))
+    pairs = list(zip(("c", "cpp", "rust", "c", "c"), LAYOUTS, strict=True))
     expected = []
     for trial in trials:
         trial.model.save(tmp_path / trial.name)

@@ -215,8 +215,7 @@ def test_what_is_not_called_costs_nothing(trials, tmp_path, chip):
 )
 def test_a_code_out_of_range_in_an_array_is_unknown(language, chip):
     """257 and 258 are what a cast to a one-byte enum would take for real categories."""
-    layouts = ["branches", "table", "packed", "lookup"]
-    options = [Options("generic" if chip == "host" else chip, layout=layout) for layout in layouts]
+    options = [Options("generic" if chip == "host" else chip, layout=layout) for layout in LAYOUTS]
     codes = [generate(wide_switch(named=False), own.layout, language, own) for own in options]
     records = np.array([(n, 0) for n in (2, 13, 127, 128, 257, 258, -1, -255, 32767)], "<i2,<i2")
     for answers in run_together([(code, records) for code in codes], Target(chip)):
@@ -236,7 +235,9 @@ def test_a_code_out_of_range_in_a_struct_is_unknown_and_so_is_a_zeroed_field(tmp
     source = f"""#include <stdio.h>\n{includes(codes)}
     static void ask(int code) {{ {asks} }}
     int main(void) {{ ask(2); ask(0); ask(13); ask(200); ask(258); ask(65538); ask(-1); }}"""
-    assert output_of(compiled(tmp_path, source)).split() == [b"23"] * 4 + [b"00"] * 24
+    assert output_of(compiled(tmp_path, source)).split() == [b"23"] * len(LAYOUTS) + [b"00"] * 6 * len(
+        LAYOUTS
+    )
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])

@@ -6,11 +6,18 @@ import shutil
 from pathlib import Path
 
 import pytest
+from sklearn.datasets import load_iris
+from sklearn.tree import DecisionTreeClassifier
 
+import treegen
+from tests.support.models import floats
 from tests.support.toolchain import includes, succeed, write
 from treegen import chips
+from treegen.emit import generate
 from treegen.layouts import Options
-from treegen.targets import CHIPS, GOALS, LAYOUTS
+from treegen.model import Leaf, Model, Threshold, Tree
+from treegen.model.wording import describe
+from treegen.targets import CHIPS, GOALS, LANGUAGES, LAYOUTS
 
 
 def every_layout(trials, language):
@@ -43,7 +50,8 @@ def test_clippy_is_content_whether_or_not_the_module_is_public(trials, tmp_path,
 
 @pytest.mark.parametrize(("language", "suffix", "first"), [("c", "c", 0), ("cpp", "cpp", 1)])
 def test_cppcheck_finds_nothing(trials, tmp_path, language, suffix, first):
-    codes = every_layout(trials, language)[first::5]
+    codes = every_layout(trials, language)[first::6]
+    codes.append(trials[-1].code(language, Options("cortex-m4f", layout="branches")))  # it prepares readings
     write(tmp_path, *codes)
     (tmp_path / f"all.{suffix}").write_text(includes(codes))
     checks = ["--enable=warning,performance,portability", "--error-exitcode=1", "--quiet", "-D__GNUC__"]
@@ -52,7 +60,7 @@ def test_cppcheck_finds_nothing(trials, tmp_path, language, suffix, first):
 
 def test_c_defines_no_macro_or_helper_that_it_does_not_use(trials):
     for code in every_layout(trials, "c"):
-        _, _, body = code.text.partition("---- Support")
+        body = code.text.partition("_COUNT")[2].partition("\n\n")[2]
         public = {f"{code.name}_{own}" for own in ("predict", "probabilities", "score", "rule", "class_name")}
         macros = re.findall(r"^#define (\w+)", body, re.M)
         functions = re.findall(r"^(?:static|\w+_(?:INLINE|APART|SELDOM)) [^=\n(\[]*?(\w+)\(", body, re.M)
@@ -61,6 +69,40 @@ def test_c_defines_no_macro_or_helper_that_it_does_not_use(trials):
             own for own in set(defined) - public if len(re.findall(rf"\b{own}\b", body)) <= defined.count(own)
         ]
         assert not unused, code.filename
+
+
+@pytest.mark.parametrize("language", ["c", "cpp"])
+def test_code_for_a_named_chip_holds_nothing_for_the_others(trials, language):
+    marks = {"avr": "AVR|PROGMEM", "xtensa": "ESP8266|XTENSA"}
+    for code in every_layout(trials, language):
+        if (chip := code.plan.options.chip) != "generic":
+            foreign = ["__ARM|__riscv|__x86", *(mark for own, mark in marks.items() if own != chip)]
+            assert not re.findall("|".join(foreign), code.text), code.filename
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_a_condition_reads_as_explain_words_it(language):
+    """The tree is a chain, so each split's one leaf is what its `if` guards."""
+    features = floats(4)
+    splits = [Threshold(n, n + 0.5, n % 2 == 0) for n in range(4)]
+    leaves = [Leaf((float(n),), 1) for n in range(5)]
+    nodes = splits[0], leaves[0], splits[1], leaves[1], splits[2], splits[3], *leaves[2:]
+    text = generate(Model(features, (Tree(nodes),), (0.0,)), "m", language, Options(layout="branches")).text
+    found = re.findall(r"if .*?(at_most|above)(_or_missing)?\(\w+(?:\.|->)(x\d), (\d\.5)", text.lower())
+    worded = {
+        f"{name} {'>' if side == 'above' else '<='} {limit}{missing.replace('_', ' ')}"
+        for side, missing, name, limit in found
+    }
+    guarded = zip(splits, (0, 0, 1, 0), strict=True)
+    assert worded == {describe(features[split.feature], split, child) for split, child in guarded}
+
+
+def test_a_small_tree_is_a_short_file_with_its_support_last():
+    X, y = load_iris(return_X_y=True, as_frame=True)
+    model = treegen.convert(DecisionTreeClassifier(max_leaf_nodes=4, random_state=0).fit(X, y))
+    text = generate(model, "iris", "c", Options("cortex-m4f"), model.encode(X)).text
+    assert text.count("\n") <= 130
+    assert text.index("---- The tree") == text.rindex("/* ----", 0, text.index("\n{\n")) + len("/* ")
 
 
 def test_c_has_no_long_line_trailing_space_or_double_gap(trials):

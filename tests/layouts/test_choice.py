@@ -22,7 +22,8 @@ def classifier(depth, trees=1):
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_a_forced_layout_is_the_one_used(layout):
     chosen = plan(pump_tree(), Options(layout=layout))
-    assert chosen.layout == chosen.program.predict.kind == layout
+    assert chosen.layout == layout
+    assert chosen.program.predict.kind == ("branches" if layout == "plain" else layout)
 
 
 def test_speed_gives_branches_that_a_person_can_read():

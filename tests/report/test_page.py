@@ -20,7 +20,7 @@ from treegen.files import is_replaceable, write_files
 from treegen.model import Feature, Leaf, Model, Threshold, Tree
 from treegen.report import page
 from treegen.train import evaluate
-from treegen.verification import Check, Cost
+from treegen.verification import Check, MeasuredCost
 
 SCRIPT = "<script>document.title='run'</script>"
 CHROMIUM_FLAGS = (
@@ -62,7 +62,7 @@ def full_build():
     features = (*model.features, Feature(f"spare {SCRIPT}"))
     model = replace(model, features=features, classes=(SCRIPT, "磨损", "عطل"), target='"><img src=x>')
     data = pd.DataFrame([["eco", 1.0, 5, 0], ["eco", 3.0, 5, 0]], columns=[each.name for each in features])
-    cost = Cost("avr", "c", "branches", flash=1234, ram=7, mean=55.0, worst=89, unit="cycles", rows=2)
+    cost = MeasuredCost("avr", "c", "branches", flash=1234, ram=7, mean=55.0, worst=89, unit="cycles", rows=2)
     return build_of(
         model,
         (Path("<b>log.csv"),),

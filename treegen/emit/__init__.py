@@ -1,7 +1,7 @@
 """Spelling a plan in C, C++ or Rust."""
 
 from treegen.emit.backends import BACKENDS, Backend, backend
-from treegen.emit.code import Code, export, generate, generate_all
+from treegen.emit.code import Code, generate, generate_all
 from treegen.emit.names import Names, require_name
 from treegen.emit.rendering import environment
 
@@ -12,7 +12,6 @@ __all__ = [
     "Names",
     "backend",
     "environment",
-    "export",
     "generate",
     "generate_all",
     "require_name",

@@ -4,6 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from treegen.emit import literals, names
+from treegen.emit.c_dialect import CDialect, CppDialect
+from treegen.emit.dialect import Dialect
+from treegen.emit.rust_dialect import RustDialect
 from treegen.layouts import Options, Plan, UnfitLayoutError, plan
 from treegen.model import Model, Rows
 from treegen.targets import LANGUAGES, Language, require_choice
@@ -21,6 +24,7 @@ class Backend:
     """The folder of its templates, and the name of any other template that is written once a family."""
     choose_names: Callable[[Model, str], names.Names]
     literals: literals.Literals
+    dialect: type[Dialect]
     is_header: bool = True
     """Whether a C or C++ compiler builds it, so that a sketch can include it. If not, rustc does."""
     is_scoped: bool = True
@@ -37,7 +41,7 @@ class Backend:
         return self.reads_progmem or not options.traits.needs_progmem
 
     def supports(self, options: Options) -> bool:
-        return self.has_tables(options) or options.layout in (None, "branches")
+        return self.has_tables(options) or options.layout in (None, "branches", "plain")
 
     def plan(self, model: Model, options: Options, rows: Rows | None = None) -> Plan:
         if not self.supports(options):
@@ -50,8 +54,8 @@ class Backend:
 
 
 _ALL = (
-    Backend("c", "C", ".h", ".c", "c", names.c_names, literals.C, is_scoped=False),
-    Backend("cpp", "C++", ".hpp", ".cpp", "c", names.cpp_names, literals.C),
+    Backend("c", "C", ".h", ".c", "c", names.c_names, literals.C, CDialect, is_scoped=False),
+    Backend("cpp", "C++", ".hpp", ".cpp", "c", names.cpp_names, literals.C, CppDialect),
     Backend(
         "rust",
         "Rust",
@@ -60,6 +64,7 @@ _ALL = (
         "rust",
         names.rust_names,
         literals.RUST,
+        RustDialect,
         is_header=False,
         reads_progmem=False,
     ),

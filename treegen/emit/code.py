@@ -2,18 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from os import PathLike
-from pathlib import Path
-from typing import Any
 
 from treegen.emit.backends import BACKENDS, Backend, backend
 from treegen.emit.names import Names, require_name
 from treegen.emit.rendering import environment
-from treegen.files import write_files
-from treegen.importers import convert
 from treegen.layouts import Options, Plan
 from treegen.model import Model, Rows
-from treegen.targets import ChipName, Goal, InputForm, Language, LayoutName
+from treegen.targets import Language
 
 _DEFAULTS = Options()
 
@@ -59,30 +54,13 @@ def generate_all(
 def _render(plan: Plan, name: str, backend: Backend) -> Code:
     names, filename = backend.choose_names(plan.model, name), name + backend.suffix
     about = {"plan": plan, "model": plan.model, "program": plan.program, "backend": backend}
-    spelling = {"name": name, "language": backend.name, "names": names, "filename": filename}
+    dialect = backend.dialect(plan, name, names, backend.literals)
+    spelling = {
+        "name": name,
+        "language": backend.name,
+        "names": names,
+        "filename": filename,
+        backend.family: dialect,
+    }
     text = environment().get_template(backend.template).render(about | spelling)
     return Code(plan, name, backend.name, names, filename, text)
-
-
-def export(
-    source: Any,
-    folder: str | PathLike[str],
-    name: str = "model",
-    language: Language = "c",
-    chip: ChipName = "generic",
-    optimize: Goal = "speed",
-    data: Any = None,
-    *,
-    layout: LayoutName | None = None,
-    inputs: InputForm | None = None,
-) -> Path:
-    """Write a fitted estimator, or a Model, as NAME.h, NAME.hpp or NAME.rs, and return the file's path.
-
-    `data` is representative rows. They supply names, input types and which branches are common.
-    """
-    options = Options(chip, optimize, layout, inputs)
-    model = convert(source, data)
-    code = generate(model, name, language, options, None if data is None else model.encode(data))
-    path = Path(folder) / code.filename
-    write_files({path: code.text})
-    return path

@@ -23,7 +23,20 @@ class Block:
         return self.first + len(self.texts)
 
     @property
-    def lines(self) -> Iterator[str]:
+    def name(self) -> str:
+        return f"labels_from_{self.first}" if self.first else "labels"
+
+    @property
+    def are_strings(self) -> bool:
+        return self.width <= _LONGEST_STRING + 1
+
+    @property
+    def initializer(self) -> str:
+        if len(line := ", ".join(map(c_bytes, self.texts))) <= _LONGEST_LINE // 2:
+            return f"{{ {line} }}"
+        return "".join(["{\n", *(f"    {line}\n" for line in self._lines()), "}"])
+
+    def _lines(self) -> Iterator[str]:
         for text in self.texts:
             pieces = [text[start : start + _PIECE] for start in range(0, len(text), _PIECE)]
             if len(text) > _LONGEST_STRING:

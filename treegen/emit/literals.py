@@ -26,13 +26,15 @@ def rust_type(dtype: str) -> str:
     return np.dtype(dtype).kind + str(np.dtype(dtype).itemsize * 8)
 
 
-def c_integer(value: float) -> str:
-    """Without the `u`, a value that only uint32_t holds would make its whole expression 64 bits wide."""
+def c_integer(value: float, dtype: str = "int32") -> str:
+    """Without the `U`, a value that only uint32_t holds would make its whole expression 64 bits wide."""
     whole = int(value)
-    return f"{whole}u" if 2**31 <= whole < 2**32 else "INT32_MIN" if whole == -(2**31) else str(whole)
+    if dtype.startswith("u") or (dtype == "int32" and 2**31 <= whole < 2**32):
+        return f"{whole}U"
+    return "INT32_MIN" if whole == -(2**31) else str(whole)
 
 
-def rust_integer(value: float) -> str:
+def rust_integer(value: float, dtype: str = "int32") -> str:
     return f"{int(value):_}" if abs(value) >= 100_000 else str(int(value))
 
 
@@ -52,7 +54,8 @@ def c_string(text: object) -> str:
 def c_bytes(text: bytes) -> str:
     """Escape in octal, since hexadecimal would swallow the digits after it; `?` could start a trigraph."""
     escaped = re.sub(rb'[^ -~]|["\\]|(?<=\?)\?', lambda found: b"\\%03o" % found[0][0], text)
-    return f'"{escaped.decode()}"'
+    ended = re.sub(rb"(\\\d{3})(?=[^\\])", rb'\1" "', escaped)  # MISRA lets only an escape follow an escape
+    return f'"{ended.decode()}"'
 
 
 def rust_string(text: object) -> str:
@@ -64,7 +67,7 @@ def rust_string(text: object) -> str:
 def comment(text: object) -> str:
     """Keep text on one line, unable to end a comment, open one, or splice the next line into it."""
     line = printable(str(text)[:_LONGEST_COMMENT]) if text != "" else ""
-    line = re.sub(r"\*(?=/)|/(?=\*)|\?(?=\?)", r"\g<0> ", line)
+    line = re.sub(r"\*(?=/)|/(?=[*/])|\?(?=\?)", r"\g<0> ", line)
     return f"{line}." if line.rstrip().endswith("\\") else line
 
 
@@ -92,15 +95,21 @@ def utf8(text: object) -> bytes:
 class Literals:
     type: Callable[[str], str]
     """Of a NumPy type's name."""
-    integer: Callable[[float], str]
+    integer: Callable[[float, str], str]
     real: Callable[[float], str]
     string: Callable[[object], str]
+    unsigned_suffix: str = ""
 
     def array_lines(self, array: Array, values: NDArray[Any]) -> Iterator[str]:
         """Spell some of an array's values."""
-        spell: Callable[[Any], str] = self.real if values.dtype.kind == "f" else self.integer
-        if array.is_opaque and values.dtype.kind != "f":
-            spell = f"0x{{:0{values.itemsize * 2}x}}".format
+
+        def spell(value: Any) -> str:
+            if values.dtype.kind == "f":
+                return self.real(value)
+            if array.is_opaque:
+                return f"0x{value:0{values.itemsize * 2}x}{self.unsigned_suffix}"
+            return self.integer(value, array.type)
+
         columns = array.columns if 0 < array.columns <= 16 else 16 if values.itemsize == 1 else 8
         for start in range(0, len(values), columns):
             line = " ".join(f"{spell(value)}," for value in values[start : start + columns].tolist())
@@ -108,5 +117,5 @@ class Literals:
             yield from [line] if is_short else textwrap.wrap(line, _WIDEST_ROW, break_on_hyphens=False)
 
 
-C = Literals(c_type, c_integer, c_float, c_string)
+C = Literals(c_type, c_integer, c_float, c_string, "U")
 RUST = Literals(rust_type, rust_integer, rust_float, rust_string)

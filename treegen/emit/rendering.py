@@ -1,6 +1,5 @@
 """The one Jinja environment."""
 
-import math
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -56,5 +55,5 @@ def environment() -> Environment:
         "code_labels": literals.code_labels,
         "label_blocks": labels.label_blocks,
     }
-    jinja.tests |= {"infinite": math.isinf, "fit_for_avr": labels.fit_avr}
+    jinja.tests |= {"fit_for_avr": labels.fit_avr}
     return jinja

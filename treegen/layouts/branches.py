@@ -1,4 +1,4 @@
-"""The if/else layout: a tree as a flat list of steps.
+"""The if/else layout: a tree as a flat list of lines.
 
 Each `if` holds the smaller subtree and always returns, and the larger one follows it. So code nests
 about as deep as the logarithm of its size, however deep the tree is.
@@ -10,85 +10,34 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar, Literal, NamedTuple
 
+from treegen.layouts.conditions import WAYS, CategoryTest, Condition, LimitTest, MissingTest, PreparedTest
 from treegen.layouts.costs import PRICES, Cost
 from treegen.layouts.parts import Array, Signature
 from treegen.model import UNKNOWN, Feature, Leaf, Node, Switch, Threshold, Tree
-from treegen.model.wording import number
 from treegen.passes import Region, Shortcut, Span, divide, limit_rank, whole_span
 from treegen.targets import Options
 
 _MOST_CODES_IN_AN_IF = 3
-_DEEPEST_FULL_SWITCH = 12
+_DEEPEST_FREE_NESTING = 12  # compilers limit nesting, so further down only a smaller subtree may nest
 _LIKELY = 0.7
 _WIDE_CONSTANT = Cost(5, 0)  # on any chip, what an answer adds that no one instruction can load
 
-_METHODS = ("number_at_most", "positive_at_most", "within", "at_most", "above")
-FLOAT_METHODS = (*_METHODS, *(f"rare_{method}" for method in _METHODS))
 
-
-class Ready(NamedTuple):
-    """How to test a reading that an ensemble has prepared."""
-
-    price: Cost
-    bins: Mapping[float, int] | None
-    """The last bin that each limit sends left. None where the reading is a magnitude."""
-
-
-class Comparison(NamedTuple):
-    """`x <= limit` or `x > limit`, by the cheapest method that is exact for what can reach it."""
-
-    feature: int
-    limit: float
-    is_above: bool
-    method: str
-    """One of FLOAT_METHODS; "integer"; or, for a prepared reading, "ready_up_to" or "ready_past"."""
-    negated: bool
-    """Whether the method's answer is turned round."""
-    missing: Literal["passes", "fails", None]
-    bin: int | None = None
-    """What stands for the limit, where the reading is prepared as a bin."""
-    kind: str = "comparison"
-
-    @property
-    def remark(self) -> str:
-        """What a reader could not tell from the test itself."""
-        parts = [] if self.bin is None else [number(self.limit)]
-        if self.missing == "passes":
-            parts.append("or negative, or missing" if self.method.endswith("within") else "or missing")
-        return ", ".join(parts)
-
-
-class Presence(NamedTuple):
-    feature: int
-    is_missing: bool
-    method: Literal["is_nan", "is_extreme"] = "is_nan"
-    kind: str = "presence"
-
-
-class Membership(NamedTuple):
-    feature: int
-    codes: list[int]
-    negated: bool
-    kind: str = "membership"
-
-
-class Outcome(NamedTuple):
-    """What a leaf does."""
-
+class LeafAction(NamedTuple):
     answer: float | None
     """None leaves the answer to the ensemble."""
     additions: tuple[tuple[int, int], ...] = ()
     """Pairs of a score and what is added to it before returning."""
 
 
-class Step(NamedTuple):
+class Line(NamedTuple):
     """One line of code. Its kind says which other fields count."""
 
     kind: Literal["if", "end", "switch", "case", "default", "pass", "end_case", "return"]
     depth: int
-    test: Comparison | Presence | Membership | None = None
-    is_likely: bool | None = None
-    outcome: Outcome | None = None
+    test: Condition | None = None
+    hint: Literal["likely", "unlikely", None] = None
+    action: LeafAction | None = None
     is_last: bool = False
     """Whether nothing follows this return, in the whole function."""
     only_leaves: bool = False
@@ -97,8 +46,8 @@ class Step(NamedTuple):
     """How many switches lie around it."""
 
 
-def _plain_answer(leaf: Leaf) -> Outcome:
-    return Outcome(leaf.values[0])
+def _own_answer(leaf: Leaf) -> LeafAction:
+    return LeafAction(leaf.values[0])
 
 
 class _Subtree(NamedTuple):
@@ -118,19 +67,20 @@ class Branches:
     """Every branch of it can be reached."""
     features: Sequence[Feature]
     options: Options
-    outcome: Callable[[Leaf], Outcome] = _plain_answer
+    action: Callable[[Leaf], LeafAction] = _own_answer
     traffic: float = 1.0
     """The share of all samples for which it is called."""
-    prepared: Mapping[int, Ready] = field(default_factory=dict)
+    prepared: Mapping[int, PreparedTest] = field(default_factory=dict)
     shortcut: Shortcut | None = None
     """If this is one, a reading taken for missing costs only time, which allows cheaper tests."""
 
     @cached_property
     def cost(self) -> Cost:
         prices, flash, cycles = PRICES[self.options.chip], 0.0, 0.0
+        is_soft = self.options.is_plain and not self.options.traits.has_fpu
         for position, node in enumerate(self.tree.nodes):
             if isinstance(node, Leaf):
-                answer, additions = self.outcome(node)
+                answer, additions = self.action(node)
                 is_wide = self.signature.returns == "value" or (answer or 0) > 255
                 price = prices.answer + _WIDE_CONSTANT * is_wide + prices.addition * len(additions)
             elif isinstance(node, Switch):
@@ -138,7 +88,7 @@ class Branches:
             elif node.feature in self.prepared:
                 price = self.prepared[node.feature].price
             elif self.features[node.feature].can_be_missing:
-                price = prices.float_test
+                price = prices.plain_test if is_soft else prices.float_test
             else:
                 price = prices.integer_test
             flash += price.flash
@@ -146,127 +96,145 @@ class Branches:
         return Cost(flash, cycles)
 
     @cached_property
-    def steps(self) -> list[Step]:
-        steps: list[Step] = []
-        pending: list[Step | _Subtree] = [_Subtree(0, {}, 0, True)]
+    def lines(self) -> list[Line]:
+        lines: list[Line] = []
+        pending: list[Line | _Subtree] = [_Subtree(0, {}, 0, True)]
         switches = 0
         while pending:
             item = pending.pop()
-            if isinstance(item, Step):
+            if isinstance(item, Line):
                 switches -= item.kind == "end_case"
-                steps.append(item._replace(switches=switches) if switches else item)
+                lines.append(item._replace(switches=switches) if switches else item)
                 switches += item.kind in ("case", "default")
             else:
                 pending.extend(reversed(list(self._expand(item))))
-        return steps
+        return lines
 
     @cached_property
     def support(self) -> frozenset[str]:
-        names = set()
-        for step in self.steps:
-            if isinstance(step.test, Comparison) and step.test.bin is None:
-                names |= (
-                    {step.test.method, "from_bits"} if math.isinf(step.test.limit) else {step.test.method}
-                )
-            elif isinstance(step.test, Presence) and not self.features[step.test.feature].missing:
-                names.add(step.test.method)
-            if step.is_likely is not None:
-                names.add("odds")
-            if step.only_leaves:
-                names.add("no_table")
-        return frozenset(names)
+        names: set[str | None] = set()
+        for line in self.lines:
+            names |= {line.hint, "no_table" if line.only_leaves else None}
+            if isinstance(test := line.test, LimitTest | MissingTest) and self.reads_float(test):
+                names |= self._needs(test)
+        return frozenset(filter(None, names))
+
+    def reads_float(self, test: LimitTest | MissingTest) -> bool:
+        is_bin = test.feature in self.prepared and self.prepared[test.feature].bins is not None
+        return self.features[test.feature].type == "float32" and not is_bin
+
+    def _needs(self, test: LimitTest | MissingTest) -> set[str]:
+        has_marker = bool(self.features[test.feature].missing)  # its own reader then says what is missing
+        if isinstance(test, MissingTest):
+            return set() if has_marker or test.feature in self.prepared else {test.method}
+        if test.way not in WAYS:
+            return {"is_nan"} if test.missing == "passes" and not has_marker else set()
+        predicate = (test._replace(missing=None) if has_marker else test).predicate
+        return {test.way, predicate, *(["from_bits"] if math.isinf(test.limit) else [])}
 
     def _share(self, position: int) -> float:
         """Estimate the share of samples that reach a node."""
         return self.tree.shares[position] * self.traffic
 
-    def _expand(self, at: _Subtree) -> Iterator[Step | _Subtree]:
+    def _is_rare(self, position: int) -> bool:
+        return self.options.optimize == "size" or self._share(position) < PRICES[self.options.chip].rare
+
+    def _expand(self, at: _Subtree) -> Iterator[Line | _Subtree]:
         node = self.tree.nodes[at.position]
         if isinstance(node, Leaf):
-            yield Step("return", at.depth, outcome=self.outcome(node), is_last=at.is_last)
+            yield Line("return", at.depth, action=self.action(node), is_last=at.is_last)
             return
         children = self.tree.children[at.position]
         parts = [part or {} for part in divide(at.region, node, self.features)]
         sizes = [self.tree.sizes[child] for child in children]
-        largest = len(sizes) - 1 - sizes[::-1].index(max(sizes))
-        is_rare = self.options.optimize == "size" or self._share(at.position) < PRICES[self.options.chip].rare
-        test: Comparison | Presence | Membership | None
+        last = len(sizes) - 1 - sizes[::-1].index(max(sizes))
+        tests: Mapping[int, Condition]
         if isinstance(node, Threshold):
-            test = self._numeric_test(node, at.region, parts, largest == 0, is_rare)
-        elif not (test := _membership(node, parts, largest)):
-            yield from self._cases(at, node, parts, largest)
-            return
-        guarded = 1 - largest
-        has_hint = self.signature.is_public and not is_rare  # among many trees, hints only lengthen jumps
-        odds = self._share(children[guarded]) / self._share(at.position) if has_hint else 0.5
-        yield Step("if", at.depth, test, is_likely=odds > 0.5 if max(odds, 1 - odds) >= _LIKELY else None)
-        yield _Subtree(children[guarded], parts[guarded], at.depth + 1, False)
-        yield Step("end", at.depth)
-        yield _Subtree(children[largest], parts[largest], at.depth, at.is_last)
+            # An operator fails for NaN, so if NaN's side comes last, nothing need test for it.
+            if self.options.is_plain and at.depth < _DEEPEST_FREE_NESTING:
+                low, high, takes_missing = parts[1 - last][node.feature]
+                last = 1 - last if takes_missing and low <= high else last
+            tests = {1 - last: self._numeric_test(node, at, parts, last == 0)}
+        else:
+            tests = listed = _category_tests(node, parts, last)
+            is_short = len(parts) == 2 and len(listed[1 - last].codes) <= _MOST_CODES_IN_AN_IF
+            if not (is_short or self.options.is_plain):  # MISRA wants a `break` after every case
+                yield from self._cases(at, node, parts, last)
+                return
+        for child, test in tests.items():
+            yield Line("if", at.depth, test, self._hint(at.position, children[child]))
+            yield _Subtree(children[child], parts[child], at.depth + 1, False)
+            yield Line("end", at.depth)
+        yield _Subtree(children[last], parts[last], at.depth, at.is_last)
+
+    def _hint(self, position: int, child: int) -> Literal["likely", "unlikely", None]:
+        """Among many trees, hints only lengthen jumps."""
+        if self.options.is_plain or not self.signature.is_public or self._is_rare(position):
+            return None
+        odds = self._share(child) / self._share(position)
+        return "likely" if odds >= _LIKELY else "unlikely" if 1 - odds >= _LIKELY else None
 
     def _cases(
         self, at: _Subtree, split: Switch, parts: list[Region], largest: int
-    ) -> Iterator[Step | _Subtree]:
+    ) -> Iterator[Line | _Subtree]:
         children, default = self.tree.children[at.position], split.routes[UNKNOWN]
-        # Compilers limit nesting, so far down the largest case follows the switch instead.
-        following = largest if at.depth > _DEEPEST_FULL_SWITCH or len(children) == 2 else None
+        following = largest if at.depth > _DEEPEST_FREE_NESTING or len(children) == 2 else None
         order = sorted(range(len(children)), key=lambda way: way == default)
         only_leaves = all(self.tree.sizes[children[way]] == 1 for way in order[:-1] if way != following)
-        yield Step("switch", at.depth, Membership(split.feature, [], False))
+        guards_table = only_leaves and self.options.traits.may_need_progmem
+        yield Line("switch", at.depth, CategoryTest(split.feature, []))
         for way in order:
-            codes = Membership(split.feature, sorted(parts[way][split.feature]), False)
+            codes = CategoryTest(split.feature, sorted(parts[way][split.feature]))
             kind: Literal["case", "default"] = "default" if way == default else "case"
-            yield Step(kind, at.depth, codes, only_leaves=only_leaves and way == order[0])
+            yield Line(kind, at.depth, codes, only_leaves=guards_table and way == order[0])
             if way == following:
-                yield Step("pass", at.depth + 1)
+                yield Line("pass", at.depth + 1)
             else:
                 yield _Subtree(children[way], parts[way], at.depth + 1, at.is_last and following is None)
-            yield Step("end_case", at.depth)
-        yield Step("end", at.depth)
+            yield Line("end_case", at.depth)
+        yield Line("end", at.depth)
         if following is not None:
             yield _Subtree(children[following], parts[following], at.depth, at.is_last)
 
     def _numeric_test(
-        self, split: Threshold, region: Region, parts: list[Region], is_above: bool, is_rare: bool
-    ) -> Comparison | Presence:
+        self, split: Threshold, at: _Subtree, parts: list[Region], is_above: bool
+    ) -> LimitTest | MissingTest:
         index, feature = split.feature, self.features[split.feature]
-        known = Span(*region.get(index) or whole_span(feature))
-        missing_passes = split.missing_left != is_above
+        known = Span(*at.region.get(index) or whole_span(feature))
+        missing_passes, is_8_bit = split.missing_left != is_above, self.options.traits.is_8_bit
         if any(low > high for low, high, _ in (part[index] for part in parts)):
-            is_rough = self.shortcut and self.options.traits.is_8_bit
-            return Presence(index, missing_passes, "is_extreme" if is_rough else "is_nan")
-        missing: Literal["passes", "fails"] | None = "passes" if missing_passes else "fails"
-        missing = missing if known.missing else None
-        if feature.type != "float32":
-            return Comparison(index, limit_rank(split, feature), is_above, "integer", False, missing)
+            return MissingTest(
+                index, missing_passes, "is_extreme" if self.shortcut and is_8_bit else "is_nan"
+            )
+        # Never -0.0, whose bits would compare as a negative number's.
+        limit = split.limit + 0.0 if feature.type == "float32" else limit_rank(split, feature)
+        test = LimitTest(index, limit, is_above, None)
+        if known.missing or index in self.prepared:  # there, either side is free
+            test = test._replace(missing="passes" if missing_passes else "fails")
+        if feature.type != "float32" or self.options.is_plain:
+            return test
+        if prepared := self.prepared.get(index):
+            bins = prepared.bins
+            return test._replace(way="bin", bin=bins[limit]) if bins else test._replace(way="integer")
 
-        limit = split.limit + 0.0  # never -0.0, whose bits would compare as a negative number's
-        if ready := self.prepared.get(index):
-            method = "ready_past" if split.missing_left else "ready_up_to"
-            negated = is_above != split.missing_left
-            last_bin = ready.bins[limit] if ready.bins else None
-            return Comparison(index, limit, is_above, method, negated, missing, last_bin)
         if self.shortcut and index in self.shortcut.unsigned:
-            method = "within"
+            way, test = "positive", test._replace(meets_negatives=known.missing)
         elif feature.missing or not known.missing:
-            method = "number_at_most"
-        elif split.missing_left:
-            method = "above"
+            way = "present"
         else:
-            method = "positive_at_most" if known.low > 0 else "at_most"
-        negated = is_above != (method == "above")
-        if is_rare and (self.options.traits.is_8_bit or method in ("at_most", "above")):
-            method = f"rare_{method}"  # on other chips the rest are as small as can be
-        return Comparison(index, limit, is_above, method, negated, missing)
+            way = "positive" if known.low > 0 and not split.missing_left else "fast"
+        if self._is_rare(at.position) and (way == "fast" or is_8_bit):  # elsewhere the rest are small already
+            way = "small" if way == "fast" else f"small_{way}"
+        return test._replace(way=way)
 
 
-def _membership(split: Switch, parts: list[Region], largest: int) -> Membership | None:
-    """Word a two-way switch as an `if`, by listing the codes on the side where UNKNOWN does not go."""
-    if len(parts) > 2:
-        return None
-    listed = 1 - split.routes[UNKNOWN]
-    codes = sorted(parts[listed][split.feature])
-    return Membership(split.feature, codes, listed == largest) if len(codes) <= _MOST_CODES_IN_AN_IF else None
+def _category_tests(split: Switch, parts: list[Region], last: int) -> dict[int, CategoryTest]:
+    """Test for each child but `last`. A code out of range goes with UNKNOWN, so that child lists none."""
+    default, codes = split.routes[UNKNOWN], [sorted(part[split.feature]) for part in parts]
+    tests = {
+        way: CategoryTest(split.feature, own) for way, own in enumerate(codes) if way not in (last, default)
+    }
+    return tests if last == default else tests | {default: CategoryTest(split.feature, codes[last], True)}
 
 
 def interval_tree(feature: int, cuts: Sequence[float], answers: Sequence[int], when_missing: int) -> Tree:

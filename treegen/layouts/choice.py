@@ -7,27 +7,28 @@ from functools import cached_property
 
 import numpy as np
 
-from treegen.layouts.branches import FLOAT_METHODS, Branches
+from treegen.layouts.branches import Branches
+from treegen.layouts.conditions import WAYS
 from treegen.layouts.costs import PRICES
 from treegen.layouts.entry_points import EntryPoint, entry_points
 from treegen.layouts.inputs import Inputs, choose_inputs, readers
 from treegen.layouts.lone_tree import LoneTree
 from treegen.layouts.lookup import MOST_CELLS
 from treegen.layouts.many_trees import ManyTrees
-from treegen.layouts.parts import Array, UnfitLayoutError
+from treegen.layouts.parts import Array, Routine, UnfitLayoutError
 from treegen.layouts.program import Program
 from treegen.model import Model, Rows
-from treegen.targets import Language, LayoutName, Options
+from treegen.targets import LayoutName, Options
 
 _MOST_TUNING_ROWS = 20_000
 _FRAME = 64  # bytes of saved registers and return addresses, roughly
 _SIZE_HANDICAP = {"packed": 1.04}  # it is tens of times slower, which a few bytes do not repay
 _SUPPORT_NEEDS = {
+    **{way: {"load"} for way in WAYS if way != "integer"},
     "magnitude": {"is_nan"},
     "key": {"is_nan"},
     "is_nan": {"load"},
     "is_extreme": {"load"},
-    "load": {"bits"},
 }
 
 
@@ -75,21 +76,43 @@ class Plan:
         own = [array for routine in self.program.routines for array in routine.arrays]
         return own + ([self.program.rule_outputs] if self.program.rule_outputs else [])
 
+    @property
+    def reads_tables(self) -> bool:
+        return any(routine.arrays for routine in self.program.routines)
+
+    @property
+    def helpers(self) -> list[Routine]:
+        """The routines that stand between a raw input and the trees."""
+        return [*self.readers, *self.program.searches]
+
+    @property
+    def cast_categories(self) -> list[int]:
+        return [index for index in self.model.used_features if self.inputs.access(index) == "cast"]
+
     @cached_property
-    def support(self) -> frozenset[str]:
+    def calls(self) -> frozenset[str]:
         """The names of the fixed functions that the routines call."""
         names = {name for routine in (*self.readers, *self.program.routines) for name in routine.support}
-        names |= self.program.ensemble.support if self.program.ensemble else set()
-        if names.intersection(FLOAT_METHODS):
-            names.add("load")
+        names |= {self.model.link} if self.program.ensemble and self.model.link == "signed_square" else set()
+        return frozenset(names | (self.program.ensemble.support if self.program.ensemble else set()))
+
+    @cached_property
+    def support(self) -> frozenset[str]:
+        """Those, and the functions that they call in turn."""
+        names = set(self.calls)
         for name, needs in _SUPPORT_NEEDS.items():  # each comes before what it needs
             names |= needs if name in names else set()
         return frozenset(names)
 
     @property
-    def may_use_fpu(self) -> bool:
-        """Only Rust does. In C, integers are quicker with GCC, and no flag of Clang's can upset them."""
-        return self.options.traits.may_have_fpu and bool(set(self.comparisons) - {"within"})
+    def output_form(self) -> str:
+        """How an ensemble's sums become its outputs."""
+        model, ensemble = self.model, self.program.ensemble
+        if ensemble and ensemble.has_cutoff and model.has_probabilities:
+            return "two shares" if ensemble.total else "odds"
+        if model.link == "softmax":
+            return "softmax"
+        return "alike" if model.has_probabilities else "each" if len(model.base) > 1 else "one"
 
     @property
     def adds_by_call(self) -> bool:
@@ -97,9 +120,9 @@ class Plan:
         terms = self.program.ensemble.terms if self.program.ensemble else ()
         return self.options.traits.is_8_bit and any(term.form == "adds" for term in terms)
 
-    @property
-    def comparisons(self) -> list[str]:
-        return [method for method in FLOAT_METHODS if method in self.support]
+    @cached_property
+    def ways(self) -> dict[str, str]:
+        return {way: purpose for way, purpose in WAYS.items() if way in self.calls}
 
     @cached_property
     def remarks(self) -> list[str]:
@@ -107,7 +130,7 @@ class Plan:
         return [self.inputs.remark(i, i in self.model.used_features) for i in range(len(self.model.features))]
 
 
-def plan(model: Model, options: Options, rows: Rows | None = None, language: Language = "c") -> Plan:
+def plan(model: Model, options: Options, rows: Rows | None = None) -> Plan:
     """Decide everything about the code. `rows` show what is common, and never change an answer."""
     fingerprint = model.fingerprint
     model, inputs = choose_inputs(model, options)
@@ -115,10 +138,6 @@ def plan(model: Model, options: Options, rows: Rows | None = None, language: Lan
     layouts = (LoneTree if len(model.trees) == 1 else ManyTrees)(model, inputs, options, rows)
 
     layout = options.layout
-    if not options.has_tables(language):
-        if layout not in (None, "branches"):
-            raise UnfitLayoutError('Rust keeps tables in RAM on AVR. Use layout "branches", or C.')
-        layout = "branches"
     if layout:
         program = layouts.lookup(MOST_CELLS) if layout == "lookup" else getattr(layouts, layout)()
     else:

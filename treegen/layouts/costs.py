@@ -23,6 +23,8 @@ class Cost:
 @dataclass(frozen=True)
 class Prices:
     float_test: Cost
+    plain_test: Cost
+    """Comparing floats by a call to the compiler's library."""
     integer_test: Cost
     switch: Cost
     answer: Cost
@@ -49,6 +51,7 @@ class Prices:
 
 _AVR = Prices(
     float_test=Cost(30, 18),
+    plain_test=Cost(24, 62),
     integer_test=Cost(10, 7),
     switch=Cost(20, 14),
     answer=Cost(4, 3),
@@ -66,6 +69,7 @@ _AVR = Prices(
 )
 _M0PLUS = Prices(
     float_test=Cost(15, 7),
+    plain_test=Cost(16, 70),
     integer_test=Cost(8, 5),
     switch=Cost(16, 10),
     answer=Cost(3, 2),
@@ -82,6 +86,7 @@ _M0PLUS = Prices(
 )
 _THUMB2 = Prices(
     float_test=Cost(14, 3.9),
+    plain_test=Cost(14, 32),
     integer_test=Cost(7, 3),
     switch=Cost(14, 6),
     answer=Cost(3, 1),
@@ -98,6 +103,7 @@ _THUMB2 = Prices(
 )
 _RISCV = Prices(
     float_test=Cost(17, 4),
+    plain_test=Cost(20, 28),
     integer_test=Cost(10, 3),
     switch=Cost(20, 7),
     answer=Cost(3, 1),

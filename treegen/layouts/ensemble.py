@@ -10,12 +10,12 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from treegen.layouts.branches import Branches, Outcome
+from treegen.layouts.branches import Branches, LeafAction
 from treegen.layouts.parts import Routine, Signature, leader, narrowest, native_bits, vote_weight
 from treegen.layouts.prepared import Prepared
 from treegen.model import Leaf, Model, Tree
 from treegen.passes import Sums
-from treegen.targets import Goal, Options
+from treegen.targets import Options
 
 # Nodes. Inlined trees share their loads, but one huge function compiles slowly, to long jumps and spills.
 _LARGEST_INLINED_TREE, _LARGEST_INLINED_MODEL = 160, 4000
@@ -53,6 +53,11 @@ class Term:
     forgets: bool = False
     """Whether the compiler is first made to forget what the trees before have shown about the readings."""
 
+    @property
+    def names_class(self) -> bool:
+        """Whether the class that the routine returns is used."""
+        return self.form == "vote" or (self.exit is not None and self.exit.kind == "majority")
+
 
 @dataclass(frozen=True)
 class Power:
@@ -80,6 +85,12 @@ class Ensemble:
     power: Power | None
     starts_as_block: bool
     """Whether the sums are all set at once, which is smaller and, for a few, slower."""
+    units: Sequence[float]
+    """For each score, the sum that stands for 1."""
+    has_shares: bool
+    """Whether that 1 is a tree's whole vote, shared among the classes. If not, it is a score of 1."""
+    casts_to_float: bool
+    """Whether a sum becomes a float by a cast. If not, integer arithmetic spares the chip soft-float."""
     prepared: Mapping[int, Prepared] = field(default_factory=dict)
     """By feature."""
 
@@ -87,16 +98,30 @@ class Ensemble:
     def support(self) -> set[str]:
         """The names of the fixed functions that it calls."""
         needs = {
+            "from_bits": bool(self.power) or not self.casts_to_float,
+            "power": bool(self.power),
+            "scaled": not (self.power or self.casts_to_float),
             "magnitude": any(not own.search for own in self.prepared.values()),
             "add": any(term.routine.kind in ("table", "packed") for term in self.terms),
         }
-        return {"from_bits", "class_at", *(name for name, is_needed in needs.items() if is_needed)}
+        return {"class_at", *(name for name, is_needed in needs.items() if is_needed)}
 
     @property
     def common_base(self) -> int | None:
         """The value that the block is set to, if it is."""
         ((base, count),) = Counter(self.base).most_common(1)
         return base if self.starts_as_block and count > 2 else None
+
+    @property
+    def other_bases(self) -> list[tuple[int, int]]:
+        """Each score that starts at another value, with that value."""
+        common = self.common_base
+        return [(score, base) for score, base in enumerate(self.base) if base != common]
+
+    @property
+    def in_full(self) -> "Ensemble":
+        """As the outputs need it: every tree is added."""
+        return replace(self, terms=[replace(term, exit=None) for term in self.terms])
 
     @property
     def stops_early(self) -> bool:
@@ -106,10 +131,14 @@ class Ensemble:
     def checks_leads(self) -> bool:
         return any(term.exit and term.exit.kind == "lead" for term in self.terms)
 
-    def names_classes(self, may_stop: bool) -> bool:
+    @property
+    def names_classes(self) -> bool:
         """Whether adding up the trees ever holds on to a class."""
-        checks_classes = may_stop and self.stops_early and not self.has_cutoff
-        return checks_classes or any(term.form == "vote" for term in self.terms)
+        return self.checks_leads or any(term.names_class for term in self.terms)
+
+    @property
+    def is_signed(self) -> bool:
+        return not self.type.startswith("u")
 
     @property
     def magnitude_bits(self) -> int:
@@ -125,10 +154,10 @@ def reach(model: Model) -> NDArray[np.int64]:
     return most
 
 
-def frame(sums: Sums, link: str, goal: Goal) -> Ensemble:
+def frame(sums: Sums, options: Options) -> Ensemble:
     """Plan all of an ensemble that does not depend on its layout."""
     model, base = sums.model, tuple(map(int, sums.model.base))
-    most = reach(model)
+    most, link = reach(model), model.link
     low, high = min(base), int((base + most.sum(axis=0)).max())
     cutoff = min(max(int(model.cutoff), low - 1), high) if model.uses_cutoff else 0
     total = round(1 / sums.gains[0]) if sums.whole_vote and model.uses_cutoff else 0
@@ -145,7 +174,10 @@ def frame(sums: Sums, link: str, goal: Goal) -> Ensemble:
         scalings=[_scaling(gain) for gain in sums.gains] if is_linear else (),
         headroom=max(32, np.dtype(sum_type).itemsize * 8) - max(high, -low).bit_length(),
         power=None if is_linear else _power(sums.gains[0] * (-1 if link == "sigmoid" else 1), high - low),
-        starts_as_block=goal == "size" or len(base) > 16,
+        starts_as_block=options.optimize == "size" or len(base) > 16,
+        units=[sums.whole_vote or model.link_scale / gain for gain in sums.gains],
+        has_shares=bool(sums.whole_vote),
+        casts_to_float=options.is_plain or (options.traits.has_fpu and np.dtype(sum_type).itemsize <= 4),
     )
 
 
@@ -167,15 +199,19 @@ def _power(gain: float, widest: int) -> Power:
 
 def tree_terms(model: Model, ensemble: Ensemble, options: Options, traffic: float) -> list[Term]:
     """Make each tree a function. `traffic` is the share of samples that get as far as the trees."""
-    terms, prepared = [], {feature: own.ready for feature, own in ensemble.prepared.items()}
+    terms, prepared = [], {feature: own.test for feature, own in ensemble.prepared.items()}
     branches = partial(Branches, features=model.features, options=options, traffic=traffic, prepared=prepared)
     is_cold = traffic <= _COLD_TRAFFIC
     is_worth_inlining = (
         not is_cold and model.node_count <= _LARGEST_INLINED_MODEL and options.optimize == "speed"
     )
     largest_inlined = _LARGEST_INLINED_TREE if is_worth_inlining else _LARGEST_INLINED_TREE / 10
+    may_stop = model.is_classifier and not options.is_plain
     for number, tree in enumerate(model.trees):
-        width, stays_apart = len(tree.leaves[0].values), len(tree.nodes) > largest_inlined
+        width, stays_apart = (
+            len(tree.leaves[0].values),
+            len(tree.nodes) > largest_inlined and not options.is_plain,
+        )
         signature = partial(
             Signature,
             f"tree_{number}",
@@ -193,28 +229,28 @@ def tree_terms(model: Model, ensemble: Ensemble, options: Options, traffic: floa
             )
             terms.append(term(branches(signature("number", type=own_type), tree), "amount", tree.first_score))
         elif is_ballot and (weight := vote_weight(tree)):
-            terms.append(term(branches(signature("class"), tree, outcome=_vote), "vote", weight=weight))
+            terms.append(term(branches(signature("class"), tree, action=_vote), "vote", weight=weight))
         else:
-            adding = signature("class" if is_ballot else "nothing", adds=True)
-            terms.append(term(branches(adding, tree, outcome=partial(_additions, tree.first_score)), "adds"))
-    if not model.is_classifier:
+            adding = signature("class" if is_ballot and may_stop else "nothing", adds=True)
+            terms.append(term(branches(adding, tree, action=partial(_additions, tree.first_score)), "adds"))
+    if not may_stop:
         return terms
     return [replace(term, exit=own) for term, own in zip(terms, _exits(model, ensemble, terms), strict=True)]
 
 
-def _reads(tree: Tree, prepared: Container[int]) -> tuple[Literal["sample", "ready"], ...]:
-    are_ready = {split.feature in prepared for split in tree.splits}
-    if not any(are_ready):
+def _reads(tree: Tree, prepared: Container[int]) -> tuple[Literal["sample", "prepared"], ...]:
+    are_prepared = {split.feature in prepared for split in tree.splits}
+    if not any(are_prepared):
         return ("sample",)
-    return ("ready",) if all(are_ready) else ("sample", "ready")
+    return ("prepared",) if all(are_prepared) else ("sample", "prepared")
 
 
-def _vote(leaf: Leaf) -> Outcome:
-    return Outcome(leader(leaf))
+def _vote(leaf: Leaf) -> LeafAction:
+    return LeafAction(leader(leaf))
 
 
-def _additions(first_score: int, leaf: Leaf) -> Outcome:
-    return Outcome(
+def _additions(first_score: int, leaf: Leaf) -> LeafAction:
+    return LeafAction(
         leader(leaf), tuple((score, int(v)) for score, v in enumerate(leaf.values, first_score) if v)
     )
 

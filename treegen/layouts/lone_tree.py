@@ -42,6 +42,8 @@ class LoneTree:
     def branches(self) -> Program:
         return self._program(lambda own, tree: Branches(own, tree, self._model.features, self._options))
 
+    plain = branches
+
     def table(self) -> Program:
         return self._program(self._table)
 

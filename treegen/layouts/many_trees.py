@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from treegen.layouts.branches import Branches, Outcome
+from treegen.layouts.branches import Branches, LeafAction
 from treegen.layouts.costs import PRICES, Cost
 from treegen.layouts.ensemble import Ensemble, Term, frame, tree_terms
 from treegen.layouts.inputs import Inputs
@@ -27,7 +27,7 @@ class ManyTrees:
     def __init__(self, model: Model, inputs: Inputs, options: Options, rows: Rows | None) -> None:
         self._inputs, self._options, self._rows = inputs, options, rows
         self._sums = integer_sums(model)
-        self._frame = frame(self._sums, model.link, options.optimize)
+        self._frame = frame(self._sums, options)
 
     def branches(self) -> Program:
         model, options, rows = self._sums.model, self._options, self._rows
@@ -41,6 +41,10 @@ class ManyTrees:
         program = self._all_trees(model, sum(undecided) / tree.weights[0], shortcut.cost)
         cost = shortcut.cost + program.cost if undecided else shortcut.cost
         return replace(program, predict=shortcut, cost=cost, shortcut=tree)
+
+    def plain(self) -> Program:
+        """Every tree is added, in the model's own order."""
+        return self._program(tree_terms(self._sums.model, self._frame, self._options, 1.0))
 
     def table(self) -> Program:
         routine = as_table(_TREES, self._sums.model.trees, self._inputs, self._options.chip)
@@ -84,5 +88,5 @@ class ManyTrees:
         return Program(sum(costs, Cost(prices.walker_part, 0)), None, replace(ensemble, terms=terms))
 
 
-def _shortcut_answer(leaf: Leaf) -> Outcome:
-    return Outcome(None if leaf.values[0] == UNDECIDED else leaf.values[0])
+def _shortcut_answer(leaf: Leaf) -> LeafAction:
+    return LeafAction(None if leaf.values[0] == UNDECIDED else leaf.values[0])

@@ -34,7 +34,7 @@ class Signature:
     """Whose category is returned."""
     adds: bool = False
     """Whether it also takes the ensemble's sums, and adds to them."""
-    reads: tuple[Literal["sample", "ready"], ...] = ("sample",)
+    reads: tuple[Literal["sample", "prepared"], ...] = ("sample",)
     """Which it takes of the sample itself and the ensemble's prepared readings."""
     stays_apart: bool = False
     """Whether it must not be inlined."""

@@ -9,7 +9,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from treegen.layouts.branches import Branches, Ready, interval_tree
+from treegen.layouts.branches import Branches, interval_tree
+from treegen.layouts.conditions import PreparedTest
 from treegen.layouts.costs import PRICES, Cost, Prices
 from treegen.layouts.parts import Signature, narrowest, native_bits
 from treegen.model import Feature, Model, Threshold
@@ -21,7 +22,7 @@ _WORTH_OF_FLASH = 0.3  # 1% of the code is worth this many percent of the time
 
 @dataclass(frozen=True)
 class Prepared:
-    ready: Ready
+    test: PreparedTest
     cost: Cost
     search: Branches | None = None
     """Finds the reading's bin. Without one, its magnitude serves: its own bits, or 0 if it is negative."""
@@ -55,26 +56,28 @@ def choose_prepared(
     for feature in sorted(index for index in limits if model.features[index].type == "float32"):
         least = burden(feature, Cost(0, 0), PRICES[options.chip].float_test)
         for form in _forms(model.features[feature], sorted(limits[feature]), PRICES[options.chip]):
-            if (own := burden(feature, form.cost, form.ready.price)) < least:
+            if (own := burden(feature, form.cost, form.test.price)) < least:
                 chosen[feature], least = form, own
     return {feature: _with_search(form, model, feature, options) for feature, form in chosen.items()}
 
 
 def _forms(feature: Feature, limits: Sequence[float], prices: Prices) -> Iterator[Prepared]:
     if limits[0] >= 0 and not feature.missing:
-        yield Prepared(Ready(prices.magnitude_test, None), prices.magnitude)
+        yield Prepared(PreparedTest(prices.magnitude_test, None), prices.magnitude)
     if len(limits) < _MOST_BINS:
         # Only one test asks whether the reading is missing, so the rest cost about what a magnitude's do.
         flash = (prices.magnitude_test + prices.answer).flash * len(limits)
         cost = prices.magnitude * 2 + Cost(flash, prices.search_step * math.log2(len(limits) + 1))
-        yield Prepared(Ready(prices.bin_test, {limit: place for place, limit in enumerate(limits)}), cost)
+        yield Prepared(
+            PreparedTest(prices.bin_test, {limit: place for place, limit in enumerate(limits)}), cost
+        )
 
 
 def _with_search(form: Prepared, model: Model, index: int, options: Options) -> Prepared:
     """A search has a node for each limit, so it is built only once its form has been chosen."""
-    if not form.ready.bins:
+    if not form.test.bins:
         return form
-    limits = list(form.ready.bins)
+    limits = list(form.test.bins)
     purpose = f"How many of its limits {model.features[index].name} is above, or -1 if it is missing."
     own_type = narrowest(-1, len(limits), native_bits(options.chip))
     signature = Signature(f"bin_{index}", "number", purpose, own_type, stays_apart=True)

@@ -29,8 +29,18 @@ class Program:
         return self.shortcut is not None and any(leaf.values[0] == UNDECIDED for leaf in self.shortcut.leaves)
 
     @property
+    def counts_votes(self) -> bool:
+        """Whether `predict` ever needs the ensemble's sums."""
+        return self.defers or not self.predict
+
+    @property
+    def searches(self) -> list[Routine]:
+        prepared = self.ensemble.prepared.values() if self.ensemble else ()
+        return [own.search for own in prepared if own.search]
+
+    @property
     def routines(self) -> Iterator[Routine]:
         yield from filter(None, [self.predict, self.rule])
+        yield from self.searches
         if self.ensemble:
-            yield from (own.search for own in self.ensemble.prepared.values() if own.search)
             yield from (term.routine for term in self.ensemble.terms)

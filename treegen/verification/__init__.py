@@ -9,7 +9,7 @@ from treegen.verification.checking import (
     targets_for,
 )
 from treegen.verification.comparison import Comparison, Mismatch, compare
-from treegen.verification.costs import Cost, MeasuredCost, bench, costs_of, longest_path
+from treegen.verification.costs import MeasuredCost, bench, costs_of, longest_path
 from treegen.verification.edges import edge_rows
 from treegen.verification.report import Check, Report
 
@@ -17,7 +17,6 @@ __all__ = [
     "Cases",
     "Check",
     "Comparison",
-    "Cost",
     "MeasuredCost",
     "Mismatch",
     "Progress",

@@ -28,7 +28,7 @@ class MeasuredCost:
     """Simulated figures for `predict` alone. Where one is None, `reason` says why."""
 
     target: str
-    language: str
+    language: Language
     layout: str
     flash: int | None = None
     ram: int | None = None
@@ -43,9 +43,6 @@ class MeasuredCost:
     reason: str = ""
     install: str = ""
     too_large: bool = False
-
-
-Cost = MeasuredCost
 
 
 def longest_path(model: Model) -> int:

@@ -6,16 +6,8 @@
 #ifndef FOREST_TREEGEN_H
 #define FOREST_TREEGEN_H
 
+#include <stdbool.h>
 #include <stdint.h>
-#ifdef __AVR__
-#include <avr/pgmspace.h>
-#endif
-
-#if defined(__cplusplus) && \
-    ((defined(__AVR__) && !defined(__AVR_PM_BASE_ADDRESS__)) || defined(ARDUINO_ARCH_ESP8266))
-#define FOREST_FLASHTEXT
-class __FlashStringHelper;
-#endif
 
 #define FOREST_ID 0x23667F5DUL /* changes whenever the model does */
 #define FOREST_FEATURE_COUNT 3
@@ -45,116 +37,35 @@ typedef struct {
 
 /** Returns the class of a sample. */
 static inline forest_class forest_predict(const forest_features *in);
-
 /** Writes the probability of each class. */
 static inline void forest_probabilities(const forest_features *in, float out[FOREST_CLASS_COUNT]);
-
-#ifdef FOREST_FLASHTEXT
-typedef const __FlashStringHelper *forest_text;
-#else
 typedef const char *forest_text;
-#endif
-
-/** Returns a class's label in UTF-8, for Serial.println. On AVR it lies in flash: in C, use puts_P. */
+/** Returns a class's label in UTF-8. */
 static inline forest_text forest_class_name(forest_class which);
 
-/* ---- Support -------------------------------------------------------------------------------- */
-
 #ifdef __GNUC__
-#define FOREST_INLINE static inline __attribute__((always_inline))
-#define FOREST_LIKELY(test) __builtin_expect(test, 1)
+#define FOREST_GNU(extension, otherwise) extension
 #else
-#define FOREST_INLINE static inline
-#define FOREST_LIKELY(test) (test)
+#define FOREST_GNU(extension, otherwise) otherwise
 #endif
+#define FOREST_LIKELY(test) FOREST_GNU((__builtin_expect(test, 1) != 0), (test))
+#define FOREST_LATE(bits) FOREST_GNU((__extension__({ __asm__ volatile(""); }), bits), bits) /* on one branch */
+#define FOREST_INLINE static inline FOREST_GNU(__attribute__((always_inline)), )
 
-FOREST_INLINE uint32_t forest_bits(float value)
-{
-#ifdef __clang__
-    uint32_t bits;
-    __builtin_memcpy(&bits, &value, sizeof bits);
-    return bits;
-#else
-    union { float value; uint32_t bits; } both = { value };
-    return both.bits;
-#endif
-}
-
-static inline float forest_from_bits(uint32_t bits)
-{
-#ifdef __clang__
-    float value;
-    __builtin_memcpy(&value, &bits, sizeof value);
-    return value;
-#else
-    union { uint32_t bits; float value; } both = { bits };
-    return both.value;
-#endif
-}
-
-/* A reading's bits. It is never handled as a float, so -ffast-math can assume nothing about it. */
-FOREST_INLINE uint32_t forest_load(const float *x)
-{
-#ifdef __GNUC__
-    typedef uint32_t __attribute__((may_alias)) aliased;
-    return *(const aliased *)(const void *)x;
-#else
-    return forest_bits(*x);
-#endif
-}
-
-/* These comparisons are exact, and call no floating-point routine: a float's bits sort as an integer's
- * do, in reverse if it is negative. The compiler reduces each limit to a constant. */
-
-/* Hides a limit from GCC, which would otherwise copy whole branches to spare a test for NaN. */
-FOREST_INLINE uint32_t forest_opaque(uint32_t edge)
-{
-#if defined(__GNUC__) && !defined(__clang__)
-    __asm__("" : "+r"(edge));
-#endif
-    return edge;
-}
-
-/* Keeps a test for NaN apart from the comparison before it, so that only one branch pays for it. */
-FOREST_INLINE uint32_t forest_apart(uint32_t bits)
-{
-#ifdef __GNUC__
-    __asm__ volatile("");
-#endif
-    return bits;
-}
-
-/* x <= limit, which NaN is not. */
-FOREST_INLINE int forest_at_most(const float *x, float limit)
-{
-    const uint32_t edge = forest_bits(limit), bits = forest_load(x);
-    return (edge >> 31 ? bits >= forest_opaque(edge) : (int32_t)bits <= (int32_t)forest_opaque(edge)) &&
-           FOREST_LIKELY(forest_apart(bits) <= 0xFF800000u);
-}
-
+/* Each tree has one vote to share among the classes. A whole vote counts as 1048576. */
 typedef uint32_t forest_sum;
 
-/* sum * 2**exponent, rounded to the nearest float. */
-static inline float forest_scaled(forest_sum sum, int exponent)
-{
-    if (sum == 0) {
-        return 0.0f;
-    }
-    uint32_t bits = (uint32_t)(147 + exponent) << 23;
-    uint32_t size = sum << 10;
-    for (; !(size >> 31); size <<= 1) {
-        bits -= 0x800000u;
-    }
-    bits += size >> 8;
-    const uint32_t rest = size & 0xFFu;
-    return forest_from_bits(bits + (rest + (bits & 1) > 0x80u)); /* ties go to even */
-}
+/* Exact comparisons, made on a float's bits so that they call no floating-point routine. */
+#define FOREST_AT_MOST(x, limit) (forest_fast(&(x), limit, false) != 0)
+FOREST_INLINE int forest_fast(const float *x, float limit, bool is_above);
+static inline float forest_from_bits(uint32_t bits);
+static inline float forest_scaled(forest_sum sum, int exponent);
 
 /* ---- The trees ------------------------------------------------------------------------------ */
 
 static inline forest_class forest_tree_0(const forest_features *in)
 {
-    if (forest_at_most(&in->vibration, 3.5f)) {
+    if (FOREST_AT_MOST(in->vibration, 3.5f)) {
         return FOREST_CLASS_HEALTHY;
     }
     return FOREST_CLASS_FAILING;
@@ -162,39 +73,39 @@ static inline forest_class forest_tree_0(const forest_features *in)
 
 static inline forest_class forest_tree_1(const forest_features *in, forest_sum *sums)
 {
-    if (in->rpm <= 2400) {
-        sums[0] += 1048576;
+    if (in->rpm <= 2400U) {
+        sums[0] += 1048576U; /* 1 */
         return FOREST_CLASS_HEALTHY;
     }
-    sums[1] += 524288;
-    sums[2] += 524288;
+    sums[1] += 524288U; /* 0.5 */
+    sums[2] += 524288U; /* 0.5 */
     return FOREST_CLASS_WORN;
 }
 
 static inline forest_class forest_tree_2(const forest_features *in, forest_sum *sums)
 {
-    if (forest_at_most(&in->vibration, 2.5f)) {
-        sums[0] += 943718;
-        sums[1] += 104858;
+    if (FOREST_AT_MOST(in->vibration, 2.5f)) {
+        sums[0] += 943718U; /* 0.9 */
+        sums[1] += 104858U; /* 0.1 */
         return FOREST_CLASS_HEALTHY;
     }
     switch (in->mode) {
     case FOREST_MODE_ECO:
-        sums[0] += 262144;
-        sums[1] += 786432;
+        sums[0] += 262144U; /* 0.25 */
+        sums[1] += 786432U; /* 0.75 */
         return FOREST_CLASS_WORN;
     case FOREST_MODE_NORMAL:
-        if (in->rpm <= 1800) {
-            sums[0] += 524288;
-            sums[1] += 262144;
-            sums[2] += 262144;
+        if (in->rpm <= 1800U) {
+            sums[0] += 524288U; /* 0.5 */
+            sums[1] += 262144U; /* 0.25 */
+            sums[2] += 262144U; /* 0.25 */
             return FOREST_CLASS_HEALTHY;
         }
-        sums[1] += 524288;
-        sums[2] += 524288;
+        sums[1] += 524288U; /* 0.5 */
+        sums[2] += 524288U; /* 0.5 */
         return FOREST_CLASS_WORN;
     default: /* boost, anything else, or missing */
-        sums[2] += 1048576;
+        sums[2] += 1048576U; /* 1 */
         return FOREST_CLASS_FAILING;
     }
 }
@@ -202,8 +113,8 @@ static inline forest_class forest_tree_2(const forest_features *in, forest_sum *
 /* The score with the highest sum, or the first of those that tie. */
 static inline unsigned forest_leader(const forest_sum *sums)
 {
-    unsigned best = 0;
-    for (unsigned i = 1; i < 3; i++) {
+    unsigned best = 0U;
+    for (unsigned i = 1U; i < 3U; i++) {
         if (sums[i] > sums[best]) {
             best = i;
         }
@@ -216,15 +127,19 @@ static inline forest_class forest_predict(const forest_features *in)
 {
     forest_sum sums[3];
     unsigned best;
-    sums[0] = 0;
-    sums[1] = 0;
-    sums[2] = 0;
+    sums[0] = 0U;
+    sums[1] = 0U;
+    sums[2] = 0U;
     best = (unsigned)forest_tree_0(in);
-    sums[best] += 1048576;
+    sums[best] += 1048576U;
     best = (unsigned)forest_tree_1(in, sums);
-    if (sums[best] > 1572864) return (forest_class)best;
+    if (sums[best] > 1572864U) {
+        return (forest_class)best;
+    }
     best = (unsigned)forest_tree_2(in, sums);
-    if (sums[best] > 1572864) return (forest_class)best;
+    if (sums[best] > 1572864U) {
+        return (forest_class)best;
+    }
     return (forest_class)forest_leader(sums);
 }
 
@@ -232,36 +147,71 @@ static inline void forest_probabilities(const forest_features *in, float out[FOR
 {
     forest_sum sums[3];
     unsigned best;
-    sums[0] = 0;
-    sums[1] = 0;
-    sums[2] = 0;
+    sums[0] = 0U;
+    sums[1] = 0U;
+    sums[2] = 0U;
     best = (unsigned)forest_tree_0(in);
-    sums[best] += 1048576;
-    forest_tree_1(in, sums);
-    forest_tree_2(in, sums);
-    for (unsigned i = 0; i < 3; i++) {
+    sums[best] += 1048576U;
+    (void)forest_tree_1(in, sums);
+    (void)forest_tree_2(in, sums);
+    for (unsigned i = 0U; i < 3U; i++) {
         out[i] = forest_scaled(sums[i], 0) / 3145728.0f;
     }
 }
 
-#if defined(__AVR__) && !defined(__AVR_PM_BASE_ADDRESS__)
-#define FOREST_LABELS PROGMEM
-#elif defined(FOREST_FLASHTEXT)
-#define FOREST_LABELS __attribute__((section(".irom.text"), aligned(4)))
-#else
-#define FOREST_LABELS
-#endif
-
 static inline forest_text forest_class_name(forest_class which)
 {
-    static const char labels[][8] FOREST_LABELS = {
-        "healthy",
-        "worn",
-        "failing",
-        "",
-    };
-    const unsigned count = FOREST_CLASS_COUNT, i = (unsigned)which < count ? (unsigned)which : count;
-    return (forest_text)labels[i];
+    static const char labels[][8] = { "healthy", "worn", "failing", "" };
+    const unsigned i = ((unsigned)which < 3U) ? (unsigned)which : 3U;
+    return labels[i];
+}
+
+/* ---- Support -------------------------------------------------------------------------------- */
+
+/* A reading's bits. It is never handled as a float, so -ffast-math can assume nothing. */
+FOREST_INLINE uint32_t forest_load(const float *x)
+{
+    typedef union FOREST_GNU(__attribute__((may_alias)), ) { float value; uint32_t bits; } both;
+    return ((const both *)(const void *)x)->bits;
+}
+
+/* Whether x is above the limit, or else at most the limit. NaN is neither. */
+FOREST_INLINE int forest_fast(const float *x, float limit, bool is_above)
+{
+    const union { float value; uint32_t bits; } both = { limit };
+    uint32_t edge = both.bits;
+    const uint32_t bits = forest_load(x);
+    const bool is_negative = (edge >> 31U) != 0U; /* negative floats sort in reverse */
+#if defined(__GNUC__) && !defined(__clang__)
+    __asm__("" : "+r"(edge)); /* or GCC would copy whole branches to spare a test for NaN */
+#endif
+    const int sorts_low = is_negative ? (bits >= edge) : ((int32_t)bits <= (int32_t)edge);
+    return is_above ? (!sorts_low && FOREST_LIKELY((int32_t)FOREST_LATE(bits) <= 0x7F800000))
+                    : (sorts_low && FOREST_LIKELY(FOREST_LATE(bits) <= 0xFF800000U));
+}
+
+/* The float that has these bits. */
+static inline float forest_from_bits(uint32_t bits)
+{
+    const union { uint32_t bits; float value; } both = { bits };
+    return both.value;
+}
+
+/* sum * 2**exponent, rounded to the nearest float. */
+static inline float forest_scaled(forest_sum sum, int exponent)
+{
+    if (sum == 0U) {
+        return 0.0f;
+    }
+    uint32_t bits = (uint32_t)(147 + exponent) << 23U;
+    uint32_t size = (uint32_t)sum << 10U;
+    for (; (size >> 31U) == 0U; size <<= 1U) {
+        bits -= 0x800000U;
+    }
+    bits += (uint32_t)(size >> 8U);
+    const uint32_t rest = size & 0xFFU;
+    const bool rounds_up = (rest + (bits & 1U)) > 0x80U; /* ties go to even */
+    return forest_from_bits(bits + (uint32_t)rounds_up);
 }
 
 #endif

@@ -6,13 +6,14 @@
 #ifndef TABLE_TREEGEN_H
 #define TABLE_TREEGEN_H
 
+#include <stdbool.h>
 #include <stdint.h>
 #ifdef __AVR__
 #include <avr/pgmspace.h>
 #endif
 
 #if defined(__cplusplus) && \
-    ((defined(__AVR__) && !defined(__AVR_PM_BASE_ADDRESS__)) || defined(ARDUINO_ARCH_ESP8266))
+    defined(__AVR__) && !defined(__AVR_PM_BASE_ADDRESS__)
 #define TABLE_FLASHTEXT
 class __FlashStringHelper;
 #endif
@@ -45,69 +46,29 @@ typedef struct {
 
 /** Returns the class of a sample. */
 static inline table_class table_predict(const table_features *in);
-
 /** Writes the probability of each class. */
 static inline void table_probabilities(const table_features *in, float out[TABLE_CLASS_COUNT]);
+/** Returns the number of the rule that fires, as `treegen explain` lists them. */
+static inline uint32_t table_rule(const table_features *in);
 
 #ifdef TABLE_FLASHTEXT
 typedef const __FlashStringHelper *table_text;
 #else
 typedef const char *table_text;
 #endif
-
-/** Returns a class's label in UTF-8, for Serial.println. On AVR it lies in flash: in C, use puts_P. */
+/** Returns a class's label in UTF-8. On AVR it lies in flash: use Serial.println, or puts_P. */
 static inline table_text table_class_name(table_class which);
 
-/** Returns the number of the rule that fires, as `treegen explain` lists them. */
-static inline uint32_t table_rule(const table_features *in);
-
-/* ---- Support -------------------------------------------------------------------------------- */
-
 #ifdef __GNUC__
-#define TABLE_INLINE static inline __attribute__((always_inline))
+#define TABLE_GNU(extension, otherwise) extension
 #else
-#define TABLE_INLINE static inline
+#define TABLE_GNU(extension, otherwise) otherwise
 #endif
+#define TABLE_INLINE static inline TABLE_GNU(__attribute__((always_inline)), )
 
-TABLE_INLINE uint32_t table_bits(float value)
-{
-#ifdef __clang__
-    uint32_t bits;
-    __builtin_memcpy(&bits, &value, sizeof bits);
-    return bits;
-#else
-    union { float value; uint32_t bits; } both = { value };
-    return both.bits;
-#endif
-}
-
-/* A reading's bits. It is never handled as a float, so -ffast-math can assume nothing about it. */
-TABLE_INLINE uint32_t table_load(const float *x)
-{
-#ifdef __GNUC__
-    typedef uint32_t __attribute__((may_alias)) aliased;
-    return *(const aliased *)(const void *)x;
-#else
-    return table_bits(*x);
-#endif
-}
-
-TABLE_INLINE int table_is_nan(const float *x)
-{
-    return table_load(x) << 1 > 0xFF000000u;
-}
-
-/* A float as an integer that sorts alike, so that no floating-point routine is called. */
-static inline int32_t table_key(const float *x)
-{
-    const uint32_t bits = table_load(x);
-    return (int32_t)(bits >> 31 ? 0x80000000u - bits : bits);
-}
-
-static inline int32_t table_key_or(const float *x, int32_t if_nan)
-{
-    return table_is_nan(x) ? if_nan : table_key(x);
-}
+TABLE_INLINE bool table_is_nan(const float *x);
+static inline int32_t table_key(const float *x);
+static inline int32_t table_key_or(const float *x, int32_t if_nan);
 
 /* Constants stay in flash. */
 #if defined(__AVR_HAVE_ELPM__) /* among the code, leaving the first 64 KB to what needs it */
@@ -126,8 +87,8 @@ static inline int32_t table_key_or(const float *x, int32_t if_nan)
 
 /* Each split's key and its left and right links. */
 static const uint8_t table_predict_nodes[14] TABLE_FLASH(table_predict_nodes) = {
-    1, 3, 4, 2, 3, 0, 0, 3, 1, 5, 4, 0,
-    5,
+    1U, 3U, 4U, 2U, 3U, 0U, 0U, 3U, 1U, 5U, 4U, 0U,
+    5U,
 };
 
 static inline uint8_t table_predict_nodes_at(uint32_t i)
@@ -137,7 +98,7 @@ static inline uint8_t table_predict_nodes_at(uint32_t i)
 
 /* The largest key that each split sends left. */
 static const uint32_t table_predict_limits[3] TABLE_FLASH(table_predict_limits) = {
-    1800, 0, 1075838976,
+    1800U, 0U, 1075838976U,
 };
 
 static inline uint32_t table_predict_limits_at(uint32_t i)
@@ -172,8 +133,8 @@ static inline table_class table_predict(const table_features *in)
 
 /* Each split's key and its left and right links. */
 static const uint8_t table_rule_nodes[14] TABLE_FLASH(table_rule_nodes) = {
-    1, 5, 6, 2, 3, 0, 0, 3, 1, 7, 4, 0,
-    7,
+    1U, 5U, 6U, 2U, 3U, 0U, 0U, 3U, 1U, 7U, 4U, 0U,
+    7U,
 };
 
 static inline uint8_t table_rule_nodes_at(uint32_t i)
@@ -183,7 +144,7 @@ static inline uint8_t table_rule_nodes_at(uint32_t i)
 
 /* The largest key that each split sends left. */
 static const uint32_t table_rule_limits[3] TABLE_FLASH(table_rule_limits) = {
-    1800, 0, 1075838976,
+    1800U, 0U, 1075838976U,
 };
 
 static inline uint32_t table_rule_limits_at(uint32_t i)
@@ -232,30 +193,51 @@ static inline float table_outputs_at(uint32_t i)
 
 static inline void table_probabilities(const table_features *in, float out[TABLE_CLASS_COUNT])
 {
-    const uint32_t first = table_rule(in) * TABLE_CLASS_COUNT;
-    for (unsigned i = 0; i < TABLE_CLASS_COUNT; i++) {
+    const uint32_t first = table_rule(in) * 3U;
+    for (unsigned i = 0U; i < 3U; i++) {
         out[i] = table_outputs_at(first + i);
     }
 }
 
 #if defined(__AVR__) && !defined(__AVR_PM_BASE_ADDRESS__)
 #define TABLE_LABELS PROGMEM
-#elif defined(TABLE_FLASHTEXT)
-#define TABLE_LABELS __attribute__((section(".irom.text"), aligned(4)))
 #else
 #define TABLE_LABELS
 #endif
 
 static inline table_text table_class_name(table_class which)
 {
-    static const char labels[][8] TABLE_LABELS = {
-        "healthy",
-        "worn",
-        "failing",
-        "",
-    };
-    const unsigned count = TABLE_CLASS_COUNT, i = (unsigned)which < count ? (unsigned)which : count;
+    static const char labels[][8] TABLE_LABELS = { "healthy", "worn", "failing", "" };
+    const unsigned i = ((unsigned)which < 3U) ? (unsigned)which : 3U;
     return (table_text)labels[i];
+}
+
+/* ---- Support -------------------------------------------------------------------------------- */
+
+/* A reading's bits. It is never handled as a float, so -ffast-math can assume nothing. */
+TABLE_INLINE uint32_t table_load(const float *x)
+{
+    typedef union TABLE_GNU(__attribute__((may_alias)), ) { float value; uint32_t bits; } both;
+    return ((const both *)(const void *)x)->bits;
+}
+
+/* Whether a reading is missing. */
+TABLE_INLINE bool table_is_nan(const float *x)
+{
+    return (table_load(x) << 1U) > 0xFF000000U;
+}
+
+/* A float as an integer that sorts alike, so that no floating-point routine is called. */
+static inline int32_t table_key(const float *x)
+{
+    const uint32_t bits = table_load(x);
+    return (int32_t)(((bits >> 31U) != 0U) ? (0x80000000U - bits) : bits);
+}
+
+/* The same, for a reading that may be missing. */
+static inline int32_t table_key_or(const float *x, int32_t if_nan)
+{
+    return table_is_nan(x) ? if_nan : table_key(x);
 }
 
 #endif

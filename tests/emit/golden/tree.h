@@ -6,16 +6,8 @@
 #ifndef TREE_TREEGEN_H
 #define TREE_TREEGEN_H
 
+#include <stdbool.h>
 #include <stdint.h>
-#ifdef __AVR__
-#include <avr/pgmspace.h>
-#endif
-
-#if defined(__cplusplus) && \
-    ((defined(__AVR__) && !defined(__AVR_PM_BASE_ADDRESS__)) || defined(ARDUINO_ARCH_ESP8266))
-#define TREE_FLASHTEXT
-class __FlashStringHelper;
-#endif
 
 #define TREE_ID 0x9EADF111UL /* changes whenever the model does */
 #define TREE_FEATURE_COUNT 3
@@ -45,96 +37,39 @@ typedef struct {
 
 /** Returns the class of a sample. */
 static inline tree_class tree_predict(const tree_features *in);
-
 /** Writes the probability of each class. */
 static inline void tree_probabilities(const tree_features *in, float out[TREE_CLASS_COUNT]);
-
-#ifdef TREE_FLASHTEXT
-typedef const __FlashStringHelper *tree_text;
-#else
-typedef const char *tree_text;
-#endif
-
-/** Returns a class's label in UTF-8, for Serial.println. On AVR it lies in flash: in C, use puts_P. */
-static inline tree_text tree_class_name(tree_class which);
-
 /** Returns the number of the rule that fires, as `treegen explain` lists them. */
 static inline uint32_t tree_rule(const tree_features *in);
-
-/* ---- Support -------------------------------------------------------------------------------- */
+typedef const char *tree_text;
+/** Returns a class's label in UTF-8. */
+static inline tree_text tree_class_name(tree_class which);
 
 #ifdef __GNUC__
-#define TREE_INLINE static inline __attribute__((always_inline))
-#define TREE_LIKELY(test) __builtin_expect(test, 1)
+#define TREE_GNU(extension, otherwise) extension
 #else
-#define TREE_INLINE static inline
-#define TREE_LIKELY(test) (test)
+#define TREE_GNU(extension, otherwise) otherwise
 #endif
+#define TREE_LIKELY(test) TREE_GNU((__builtin_expect(test, 1) != 0), (test))
+#define TREE_LATE(bits) TREE_GNU((__extension__({ __asm__ volatile(""); }), bits), bits) /* on one branch */
+#define TREE_INLINE static inline TREE_GNU(__attribute__((always_inline)), )
 
-TREE_INLINE uint32_t tree_bits(float value)
-{
-#ifdef __clang__
-    uint32_t bits;
-    __builtin_memcpy(&bits, &value, sizeof bits);
-    return bits;
-#else
-    union { float value; uint32_t bits; } both = { value };
-    return both.bits;
-#endif
-}
-
-/* A reading's bits. It is never handled as a float, so -ffast-math can assume nothing about it. */
-TREE_INLINE uint32_t tree_load(const float *x)
-{
-#ifdef __GNUC__
-    typedef uint32_t __attribute__((may_alias)) aliased;
-    return *(const aliased *)(const void *)x;
-#else
-    return tree_bits(*x);
-#endif
-}
-
-/* These comparisons are exact, and call no floating-point routine: a float's bits sort as an integer's
- * do, in reverse if it is negative. The compiler reduces each limit to a constant. */
-
-/* Hides a limit from GCC, which would otherwise copy whole branches to spare a test for NaN. */
-TREE_INLINE uint32_t tree_opaque(uint32_t edge)
-{
-#if defined(__GNUC__) && !defined(__clang__)
-    __asm__("" : "+r"(edge));
-#endif
-    return edge;
-}
-
-/* Keeps a test for NaN apart from the comparison before it, so that only one branch pays for it. */
-TREE_INLINE uint32_t tree_apart(uint32_t bits)
-{
-#ifdef __GNUC__
-    __asm__ volatile("");
-#endif
-    return bits;
-}
-
-/* x <= limit, which NaN is not. */
-TREE_INLINE int tree_at_most(const float *x, float limit)
-{
-    const uint32_t edge = tree_bits(limit), bits = tree_load(x);
-    return (edge >> 31 ? bits >= tree_opaque(edge) : (int32_t)bits <= (int32_t)tree_opaque(edge)) &&
-           TREE_LIKELY(tree_apart(bits) <= 0xFF800000u);
-}
+/* Exact comparisons, made on a float's bits so that they call no floating-point routine. */
+#define TREE_AT_MOST(x, limit) (tree_fast(&(x), limit, false) != 0)
+TREE_INLINE int tree_fast(const float *x, float limit, bool is_above);
 
 /* ---- The tree ------------------------------------------------------------------------------- */
 
 static inline tree_class tree_predict(const tree_features *in)
 {
-    if (tree_at_most(&in->vibration, 2.5f)) {
+    if (TREE_AT_MOST(in->vibration, 2.5f)) {
         return TREE_CLASS_HEALTHY;
     }
     switch (in->mode) {
     case TREE_MODE_ECO:
         return TREE_CLASS_WORN;
     case TREE_MODE_NORMAL:
-        if (in->rpm <= 1800) {
+        if (in->rpm <= 1800U) {
             return TREE_CLASS_HEALTHY;
         }
         return TREE_CLASS_WORN;
@@ -145,75 +80,66 @@ static inline tree_class tree_predict(const tree_features *in)
 
 static inline uint32_t tree_rule(const tree_features *in)
 {
-    if (tree_at_most(&in->vibration, 2.5f)) {
-        return 0;
+    if (TREE_AT_MOST(in->vibration, 2.5f)) {
+        return 0U;
     }
     switch (in->mode) {
     case TREE_MODE_ECO:
-        return 1;
+        return 1U;
     case TREE_MODE_NORMAL:
-        if (in->rpm <= 1800) {
-            return 2;
+        if (in->rpm <= 1800U) {
+            return 2U;
         }
-        return 3;
+        return 3U;
     default: /* boost, anything else, or missing */
-        return 4;
+        return 4U;
     }
-}
-
-/* Constants stay in flash. */
-#if defined(__AVR_HAVE_ELPM__) /* among the code, leaving the first 64 KB to what needs it */
-#define TREE_FLASH(array) __attribute__((section(".text." #array)))
-#define TREE_READ(unit, type, array, i) \
-    __extension__(type)pgm_read_##unit##_far(pgm_get_far_address(array) + (uint16_t)((i) * sizeof(type)))
-#elif defined(__AVR__)
-#define TREE_FLASH(array) PROGMEM
-#define TREE_READ(unit, type, array, i) (type)pgm_read_##unit(&array[i])
-#else
-#define TREE_FLASH(array)
-#define TREE_READ(unit, type, array, i) (array[i])
-#endif
-
-/* The outputs of each rule. */
-static const float tree_outputs[15] TREE_FLASH(tree_outputs) = {
-    0.9f, 0.1f, 0.0f,
-    0.25f, 0.75f, 0.0f,
-    0.5f, 0.25f, 0.25f,
-    0.0f, 0.5f, 0.5f,
-    0.0f, 0.0f, 1.0f,
-};
-
-static inline float tree_outputs_at(uint32_t i)
-{
-    return TREE_READ(float, float, tree_outputs, i);
 }
 
 static inline void tree_probabilities(const tree_features *in, float out[TREE_CLASS_COUNT])
 {
-    const uint32_t first = tree_rule(in) * TREE_CLASS_COUNT;
-    for (unsigned i = 0; i < TREE_CLASS_COUNT; i++) {
-        out[i] = tree_outputs_at(first + i);
+    static const float by_rule[15] = {
+        0.9f, 0.1f, 0.0f,
+        0.25f, 0.75f, 0.0f,
+        0.5f, 0.25f, 0.25f,
+        0.0f, 0.5f, 0.5f,
+        0.0f, 0.0f, 1.0f,
+    };
+    const uint32_t first = tree_rule(in) * 3U;
+    for (unsigned i = 0U; i < 3U; i++) {
+        out[i] = by_rule[first + i];
     }
 }
 
-#if defined(__AVR__) && !defined(__AVR_PM_BASE_ADDRESS__)
-#define TREE_LABELS PROGMEM
-#elif defined(TREE_FLASHTEXT)
-#define TREE_LABELS __attribute__((section(".irom.text"), aligned(4)))
-#else
-#define TREE_LABELS
-#endif
-
 static inline tree_text tree_class_name(tree_class which)
 {
-    static const char labels[][8] TREE_LABELS = {
-        "healthy",
-        "worn",
-        "failing",
-        "",
-    };
-    const unsigned count = TREE_CLASS_COUNT, i = (unsigned)which < count ? (unsigned)which : count;
-    return (tree_text)labels[i];
+    static const char labels[][8] = { "healthy", "worn", "failing", "" };
+    const unsigned i = ((unsigned)which < 3U) ? (unsigned)which : 3U;
+    return labels[i];
+}
+
+/* ---- Support -------------------------------------------------------------------------------- */
+
+/* A reading's bits. It is never handled as a float, so -ffast-math can assume nothing. */
+TREE_INLINE uint32_t tree_load(const float *x)
+{
+    typedef union TREE_GNU(__attribute__((may_alias)), ) { float value; uint32_t bits; } both;
+    return ((const both *)(const void *)x)->bits;
+}
+
+/* Whether x is above the limit, or else at most the limit. NaN is neither. */
+TREE_INLINE int tree_fast(const float *x, float limit, bool is_above)
+{
+    const union { float value; uint32_t bits; } both = { limit };
+    uint32_t edge = both.bits;
+    const uint32_t bits = tree_load(x);
+    const bool is_negative = (edge >> 31U) != 0U; /* negative floats sort in reverse */
+#if defined(__GNUC__) && !defined(__clang__)
+    __asm__("" : "+r"(edge)); /* or GCC would copy whole branches to spare a test for NaN */
+#endif
+    const int sorts_low = is_negative ? (bits >= edge) : ((int32_t)bits <= (int32_t)edge);
+    return is_above ? (!sorts_low && TREE_LIKELY((int32_t)TREE_LATE(bits) <= 0x7F800000))
+                    : (sorts_low && TREE_LIKELY(TREE_LATE(bits) <= 0xFF800000U));
 }
 
 #endif

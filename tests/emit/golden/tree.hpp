@@ -47,101 +47,49 @@ struct Features {
 
 /** Returns the class of a sample. */
 static inline Class predict(const Features &in);
-
 /** Writes the probability of each class. */
 static inline void probabilities(const Features &in, float out[kClassCount]);
+/** Returns the number of the rule that fires, as `treegen explain` lists them. */
+static inline uint32_t rule(const Features &in);
 
 #ifdef TREE_FLASHTEXT
 typedef const __FlashStringHelper *Text;
 #else
 typedef const char *Text;
 #endif
-
-/** Returns a class's label in UTF-8, for Serial.println. On AVR it lies in flash: in C, use puts_P. */
+/** Returns a class's label in UTF-8. On AVR it lies in flash: use Serial.println, or puts_P. */
 static inline Text class_name(Class which);
 
-/** Returns the number of the rule that fires, as `treegen explain` lists them. */
-static inline uint32_t rule(const Features &in);
-
-/* ---- Support -------------------------------------------------------------------------------- */
-
 #ifdef __GNUC__
-#define TREE_INLINE static inline __attribute__((always_inline))
-#define TREE_LIKELY(test) __builtin_expect(test, 1)
+#define TREE_GNU(extension, otherwise) extension
 #else
-#define TREE_INLINE static inline
-#define TREE_LIKELY(test) (test)
+#define TREE_GNU(extension, otherwise) otherwise
 #endif
+#define TREE_LIKELY(test) TREE_GNU((__builtin_expect(test, 1) != 0), (test))
+#define TREE_LATE(bits) TREE_GNU((__extension__({ __asm__ volatile(""); }), bits), bits) /* on one branch */
+#define TREE_INLINE static inline TREE_GNU(__attribute__((always_inline)), )
 
 #if defined(ESP8266) || (defined(__XTENSA__) && defined(__ets__)) /* a switch's table would lie in RAM */
 #pragma GCC push_options
 #pragma GCC optimize("no-jump-tables", "no-tree-switch-conversion")
 #endif
 
-TREE_INLINE uint32_t tree_bits(float value)
-{
-#ifdef __clang__
-    uint32_t bits;
-    __builtin_memcpy(&bits, &value, sizeof bits);
-    return bits;
-#else
-    union { float value; uint32_t bits; } both = { value };
-    return both.bits;
-#endif
-}
-
-/* A reading's bits. It is never handled as a float, so -ffast-math can assume nothing about it. */
-TREE_INLINE uint32_t tree_load(const float *x)
-{
-#ifdef __GNUC__
-    typedef uint32_t __attribute__((may_alias)) aliased;
-    return *(const aliased *)(const void *)x;
-#else
-    return tree_bits(*x);
-#endif
-}
-
-/* These comparisons are exact, and call no floating-point routine: a float's bits sort as an integer's
- * do, in reverse if it is negative. The compiler reduces each limit to a constant. */
-
-/* Hides a limit from GCC, which would otherwise copy whole branches to spare a test for NaN. */
-TREE_INLINE uint32_t tree_opaque(uint32_t edge)
-{
-#if defined(__GNUC__) && !defined(__clang__)
-    __asm__("" : "+r"(edge));
-#endif
-    return edge;
-}
-
-/* Keeps a test for NaN apart from the comparison before it, so that only one branch pays for it. */
-TREE_INLINE uint32_t tree_apart(uint32_t bits)
-{
-#ifdef __GNUC__
-    __asm__ volatile("");
-#endif
-    return bits;
-}
-
-/* x <= limit, which NaN is not. */
-TREE_INLINE int tree_at_most(const float *x, float limit)
-{
-    const uint32_t edge = tree_bits(limit), bits = tree_load(x);
-    return (edge >> 31 ? bits >= tree_opaque(edge) : (int32_t)bits <= (int32_t)tree_opaque(edge)) &&
-           TREE_LIKELY(tree_apart(bits) <= 0xFF800000u);
-}
+/* Exact comparisons, made on a float's bits so that they call no floating-point routine. */
+#define TREE_IS_AT_MOST(x, limit) (tree_fast(&(x), limit, false) != 0)
+TREE_INLINE int tree_fast(const float *x, float limit, bool is_above);
 
 /* ---- The tree ------------------------------------------------------------------------------- */
 
 static inline Class predict(const Features &in)
 {
-    if (tree_at_most(&in.vibration, 2.5f)) {
+    if (TREE_IS_AT_MOST(in.vibration, 2.5f)) {
         return Class::kHealthy;
     }
     switch (in.mode) {
     case Mode::kEco:
         return Class::kWorn;
     case Mode::kNormal:
-        if (in.rpm <= 1800) {
+        if (in.rpm <= 1800U) {
             return Class::kHealthy;
         }
         return Class::kWorn;
@@ -152,25 +100,21 @@ static inline Class predict(const Features &in)
 
 static inline uint32_t rule(const Features &in)
 {
-    if (tree_at_most(&in.vibration, 2.5f)) {
-        return 0;
+    if (TREE_IS_AT_MOST(in.vibration, 2.5f)) {
+        return 0U;
     }
     switch (in.mode) {
     case Mode::kEco:
-        return 1;
+        return 1U;
     case Mode::kNormal:
-        if (in.rpm <= 1800) {
-            return 2;
+        if (in.rpm <= 1800U) {
+            return 2U;
         }
-        return 3;
+        return 3U;
     default: /* boost, anything else, or missing */
-        return 4;
+        return 4U;
     }
 }
-
-#if defined(ESP8266) || (defined(__XTENSA__) && defined(__ets__))
-#pragma GCC pop_options
-#endif
 
 /* Constants stay in flash. */
 #if defined(__AVR_HAVE_ELPM__) /* among the code, leaving the first 64 KB to what needs it */
@@ -184,8 +128,8 @@ static inline uint32_t rule(const Features &in)
 #define TREE_FLASH(array) __attribute__((section(".irom.text"), aligned(4)))
 #define TREE_READ(unit, type, array, i) __extension__({ \
     union { uint32_t whole; type part; } loaded; \
-    __asm__("l32i %0, %1, 0" : "=r"(loaded.whole) : "r"((uintptr_t)&array[i] & ~3u)); \
-    loaded.whole >>= (i) * sizeof(type) % 4 * 8; \
+    __asm__("l32i %0, %1, 0" : "=r"(loaded.whole) : "r"((uintptr_t)&array[i] & ~3U)); \
+    loaded.whole >>= (i) * sizeof(type) % 4U * 8U; \
     loaded.part; })
 #else
 #define TREE_FLASH(array)
@@ -208,8 +152,8 @@ static inline float tree_outputs_at(uint32_t i)
 
 static inline void probabilities(const Features &in, float out[kClassCount])
 {
-    const uint32_t first = rule(in) * kClassCount;
-    for (unsigned i = 0; i < kClassCount; i++) {
+    const uint32_t first = rule(in) * 3U;
+    for (unsigned i = 0U; i < 3U; i++) {
         out[i] = tree_outputs_at(first + i);
     }
 }
@@ -224,15 +168,38 @@ static inline void probabilities(const Features &in, float out[kClassCount])
 
 static inline Text class_name(Class which)
 {
-    static const char labels[][8] TREE_LABELS = {
-        "healthy",
-        "worn",
-        "failing",
-        "",
-    };
-    const unsigned count = kClassCount, i = (unsigned)which < count ? (unsigned)which : count;
+    static const char labels[][8] TREE_LABELS = { "healthy", "worn", "failing", "" };
+    const unsigned i = ((unsigned)which < 3U) ? (unsigned)which : 3U;
     return (Text)labels[i];
 }
+
+/* ---- Support -------------------------------------------------------------------------------- */
+
+/* A reading's bits. It is never handled as a float, so -ffast-math can assume nothing. */
+TREE_INLINE uint32_t tree_load(const float *x)
+{
+    typedef union TREE_GNU(__attribute__((may_alias)), ) { float value; uint32_t bits; } both;
+    return ((const both *)(const void *)x)->bits;
+}
+
+/* Whether x is above the limit, or else at most the limit. NaN is neither. */
+TREE_INLINE int tree_fast(const float *x, float limit, bool is_above)
+{
+    const union { float value; uint32_t bits; } both = { limit };
+    uint32_t edge = both.bits;
+    const uint32_t bits = tree_load(x);
+    const bool is_negative = (edge >> 31U) != 0U; /* negative floats sort in reverse */
+#if defined(__GNUC__) && !defined(__clang__)
+    __asm__("" : "+r"(edge)); /* or GCC would copy whole branches to spare a test for NaN */
+#endif
+    const int sorts_low = is_negative ? (bits >= edge) : ((int32_t)bits <= (int32_t)edge);
+    return is_above ? (!sorts_low && TREE_LIKELY((int32_t)TREE_LATE(bits) <= 0x7F800000))
+                    : (sorts_low && TREE_LIKELY(TREE_LATE(bits) <= 0xFF800000U));
+}
+
+#if defined(ESP8266) || (defined(__XTENSA__) && defined(__ets__))
+#pragma GCC pop_options
+#endif
 
 } /* namespace tree */
 

@@ -81,8 +81,7 @@ pub struct Features {
 
 /// Returns the class of a sample.
 #[must_use]
-#[allow(dead_code)]
-#[allow(clippy::absurd_extreme_comparisons, clippy::approx_constant, clippy::excessive_precision, clippy::single_match)]
+#[allow(dead_code, clippy::absurd_extreme_comparisons, clippy::approx_constant, clippy::excessive_precision)]
 pub fn predict(x: &Features) -> Class {
     if at_most(x.vibration, 2.5) {
         return Class::Healthy;
@@ -103,18 +102,9 @@ pub fn predict(x: &Features) -> Class {
     }
 }
 
-/// Returns the probability of each class.
-#[must_use]
-#[allow(dead_code)]
-pub fn probabilities(x: &Features) -> [f32; CLASS_COUNT] {
-    let first = rule(x) * CLASS_COUNT as u32;
-    core::array::from_fn(|i| element(&OUTPUTS, first + i as u32))
-}
-
 /// Returns the number of the rule that fires, as `treegen explain` lists them.
 #[must_use]
-#[allow(dead_code)]
-#[allow(clippy::absurd_extreme_comparisons, clippy::approx_constant, clippy::excessive_precision, clippy::single_match)]
+#[allow(dead_code, clippy::absurd_extreme_comparisons, clippy::approx_constant, clippy::excessive_precision)]
 pub fn rule(x: &Features) -> u32 {
     if at_most(x.vibration, 2.5) {
         return 0;
@@ -135,6 +125,14 @@ pub fn rule(x: &Features) -> u32 {
     }
 }
 
+/// Returns the probability of each class.
+#[must_use]
+#[allow(dead_code)]
+pub fn probabilities(x: &Features) -> [f32; CLASS_COUNT] {
+    let first = rule(x) * 3;
+    core::array::from_fn(|i| element(&OUTPUTS, first + i as u32))
+}
+
 /// The outputs of each rule.
 #[allow(clippy::approx_constant, clippy::excessive_precision)]
 #[rustfmt::skip]
@@ -149,14 +147,20 @@ static OUTPUTS: [f32; 15] = [
 // These comparisons are exact, and call no floating-point routine: a float's bits sort as an integer's
 // do, in reverse if it is negative. The compiler reduces each limit to a constant.
 
-/// `x <= limit`, which NaN is not.
 #[inline(always)]
 fn at_most(x: f32, limit: f32) -> bool {
+    fast(x, limit, false)
+}
+
+/// Whether x is above the limit, or else at most the limit. NaN is neither.
+#[inline(always)]
+fn fast(x: f32, limit: f32, is_above: bool) -> bool {
     let (bits, edge) = (x.to_bits(), limit.to_bits());
-    if edge >> 31 == 1 {
-        bits >= edge && unless_nan(bits > 0xFF80_0000)
+    let sorts_low = if edge >> 31 == 1 { bits >= edge } else { bits as i32 <= edge as i32 };
+    if is_above {
+        !sorts_low && unless_nan(bits as i32 > 0x7F80_0000)
     } else {
-        bits as i32 <= edge as i32 && unless_nan(bits > 0xFF80_0000)
+        sorts_low && unless_nan(bits > 0xFF80_0000)
     }
 }
 
