@@ -98,6 +98,7 @@ def test_anomaly_detection_never_reads_the_answer(write, header, row, label, fea
 def test_empty_columns_and_keys_at_the_end_are_not_the_label(write):
     assert read_table(write("x,fan,latitude,status\n1.5,0,,\n2.5,1,,\n")).label.name == "fan"
     assert read_table(write("x,label,subject\n1.5,a,1\n2.5,b,1\n")).label.name == "label"
+    assert read_table(write("x,fan,at\n1.5,0,2025-03-01\n2.5,1,2025-03-02\n")).label.name == "fan"
     with pytest.raises(InputError, match="'label' is empty"):
         read_table(write("x,fan,label\n1.5,0,\n2.5,1,\n"))
     with pytest.raises(InputError, match=r"'at', is a timestamp.*`label`"):

@@ -32,6 +32,11 @@ def assert_read(table, names):
         "--------\ntemp:\t{t}°C\nhum:   {h}% wet\nfan: {f}\n",
         "Date: 2025-03-01 10:{n:02}:00\ntemp: {t}\nhum: {h}\nfan: {f}\nSent.\n",
         "temp:{t},hum:{h},fan:{f}\n",
+        "temp：{t}℃，hum：{h}%，fan：{f}\n",
+        "temp -> {t}\nhum -> {h}\nfan -> {f}\n",
+        "temp is {t} C, hum is {h} %, {f}\n",
+        "2025-03-01 10:{n:02}\ntemp: {t}\nhum: {h}\nfan: {f}\n",
+        "10:00:{n:02} temp: {t}\n10:00:{n:02} hum: {h}\n10:00:{n:02} fan: {f}\n",
         "temp:{t} hum:{h} {f}\n",
         "temp={t};hum={h};fan={f};\n",
         "temp={t}&hum={h}&fan={f}\n",
@@ -64,20 +69,22 @@ def test_named_values_become_columns(write, form, banner):
         ('{{"acc": {{"x": {t}}}, "v": [{h}], "fan": "{f}"}}\n', ["acc_x", "v_1"]),
         *(
             (form + "\n", ["column_1", "column_2"])
-            for form in ["{t},{h},{f};", "({t}, {h}, {f})", r"b'{t},{h},{f}\r\n'", "{t} °C, {h}%, {f}"]
+            for form in ["{t},{h},{f};", "({t}, {h}, '{f}')", r"b'{t},{h},{f}\r\n'", "{t} °C, {h}%, {f}"]
         ),
         ("[2025-03-01 10:00:{n:02}.250] {t},{h},{f}\n", ["column_1", "column_2"]),
+        ("Sample {n}: {t}, {h}, {f}\n", ["column_2", "column_3"]),
+        ("[10{n:02}0] {t},{h},{f}\n", ["column_2", "column_3"]),
+        ("2025-03-01 10:00:{n:02} {t},{h},{f}\n", ["column_2", "column_3"]),
+        ("2025/3/1 (Saturday) 18:0:{n},{t},{h},{f}\n", ["column_2", "column_3"]),
+        ("Sat 18:{n}:5,{t},{h},{f}\n", ["column_2", "column_3"]),
+        ("temp\t{t}\nhum\t{h}\nfan\t{f}\n", ["temp", "hum"]),
+        ("10:00:{n:02},temp,{t}\n10:00:{n:02},hum,{h}\n10:00:{n:02},fan,{f}\n", ["temp", "hum"]),
         ("18:0:{n},{t},{h},{f}\n", ["column_2", "column_3"]),
         ("20250301_1800{n:02},{t},{h},{f}\n", ["column_2", "column_3"]),
     ],
 )
 def test_other_ways_to_print_a_row(write, form, names):
     assert_read(read_table(write(log(form))), names)
-
-
-def test_keys_that_take_turns_need_no_colon(write):
-    table = read_table(write(log("temp {t}\nhum {h}\n")))
-    assert (table.features["temp"].tolist(), table.label.tolist()) == (TEMP, HUM)
 
 
 def test_named_values_may_have_decimal_commas(write):
@@ -199,3 +206,8 @@ def test_the_serial_monitors_stamps_are_a_clock(write):
 def test_units_come_from_names_a_row_of_units_or_the_cells(write):
     text = "a [mg],b,c,d(x),y\n-,[Pa],-,-,-\n" + log("{t},{h},{t} V,{h},{f}\n")
     assert read_table(write(text)).units == {"a [mg]": "mg", "b": "Pa", "c": "V"}
+
+
+def test_a_time_before_one_decimal_comma_makes_two_columns(write):
+    table = read_table(write(log("10:00:{n:02}\t{t}\n").replace(".", ",")), keep=[1])
+    assert table.label.tolist() == TEMP

@@ -265,7 +265,8 @@ def test_whatever_the_csv_module_writes_is_read_back(tmp_path_factory, rows, sep
 @settings(derandomize=True, deadline=None, max_examples=200)
 @given(
     st.lists(
-        st.sampled_from([*',,,;\t "\n\n\n.#', "a", "b", "1", "2.5", "NA", "ovf", "\0", "1:30"]), max_size=40
+        st.sampled_from([*',,,;\t "\n\n\n.#', "a", "b", "1", "2.5", "NA", "ovf", "\0", "1:30", *":={}[]%"]),
+        max_size=40,
     )
 )
 def test_any_text_gives_a_table_or_a_message(tmp_path_factory, pieces):
@@ -285,3 +286,10 @@ def test_a_packed_file_of_too_many_rows_is_refused_unparsed(write, monkeypatch, 
     monkeypatch.delattr("treegen.tables.formats.read_text")
     with pytest.raises(InputError, match="has 1,999 rows"):
         read_table(write(gzip.compress((b"1,2" + line_end) * 2000), "log.csv.gz"))
+
+
+def test_a_stray_word_does_not_make_the_first_row_a_header(write):
+    rows = "".join(f"2{n}.5,4{n % 3}.25,{n}.75\n" for n in range(9))
+    with pytest.raises(InputError, match="line 1: column 'column_1' has 'about 20"):
+        read_table(write("about " + rows))
+    assert read_table(write("２" + rows[1:])).features["column_1"][0] == 20.5

@@ -44,8 +44,8 @@ def find_shape(path: Path, head: Sequence[Record], dialect: Dialect, expected: E
     width = usual_width([row for _, row in head[start:]])
     usual = [row for _, row in head[start:] if len(row) == width]
     filled = max(map(extent, usual))
-    if at is None and start and dialect.header is None and _split_again(head[start - 1][1], filled):
-        at = start - 1
+    if at is None and dialect.header is None:  # a row of units may stand between
+        at = next((at for at in range(start)[:-3:-1] if _split_again(head[at][1], filled)), None)
     line, header = head[at] if at is not None else (0, [])
     names = [header[0].removeprefix("# "), *header[1:]] if header else []  # as NumPy's savetxt writes them
     notes = []
@@ -76,7 +76,12 @@ def find_shape(path: Path, head: Sequence[Record], dialect: Dialect, expected: E
         top=head[start - 1][0] if start else 0,
         header=header,
         is_mostly_numbers=2 * sum(map(bool, map(starts_as_number, usual[-1]))) >= filled,
-        units={place: cell.strip("()[]-=: ") for _, row in below for place, cell in enumerate(row)},
+        units={
+            place: cell.strip("()[]-=: ")
+            for _, row in below
+            if len(row) > 1
+            for place, cell in enumerate(row)
+        },
         skipped={"above the table": above, "of units": [line for line, _ in below]},
         notes=tuple(notes),
     )
@@ -92,7 +97,7 @@ def _split_again(row: Sequence[str], width: int) -> list[str] | None:
     text = " ".join(row).lstrip("#%/ ").rstrip(",;| ")
     for gap in _NAME_GAPS:
         names = re.split(gap, text)
-        if len(names) == len(set(names)) == width > 1 and not any(map(starts_as_number, names)):
+        if len(names) == len(set(names)) == width > 1 and all(name[:1].isalpha() for name in names):
             # Spaces part the words of a greeting too, and of names that were split rightly.
             is_doubtful = _SENTENCE.fullmatch(text) or 1 < extent(row) < width
             return None if gap == _NAME_GAPS[-1] and is_doubtful else names
@@ -117,7 +122,7 @@ def _tells_the_row(cells: Sequence[str]) -> bool:
     if not any(map(is_number, cells)):
         return all(map(looks_like_time, cells)) or len(set(cells)) == len(cells) > 1
     values = np.array(plain_numbers(cell.replace(",", ".") for cell in cells))
-    steps = np.diff(values)
+    steps = np.diff(values[np.isfinite(values)])
     if len(values) < 8:
-        return len(values) > 1 and bool((steps == 1).all())
+        return bool(len(steps) and (steps == 1).all())
     return advances(steps) and bool((steps > 0).mean() >= 0.9)

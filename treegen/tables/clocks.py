@@ -70,7 +70,7 @@ def text_seconds(texts: Any) -> NDArray[np.float64] | None:
         seconds[known] += _DAY * np.cumsum(np.diff(seconds[known], prepend=0) < -0.9 * _DAY)  # past midnight
     else:
         return None
-    return seconds if 2 * np.isnan(seconds).sum() < len(seconds) else None
+    return seconds - np.nanmin(seconds) if 2 * np.isnan(seconds).sum() < len(seconds) else None
 
 
 def unix_unit(values: NDArray[np.float64]) -> float | None:

@@ -94,24 +94,24 @@ def read_for(
         labels = _labels(column(-1, any(isinstance(label, str) for label in model.classes)), model, dialect)
     elif (reading.label_is_file_name or is_by_file) and (classes := known_classes(paths, model.classes)):
         labels = file_labels(sheets, classes, model.target)
-    keys = {
-        name: as_names(key, dialect.missing)
-        for name in (reading.group, *reading.recording)
-        if name and (key := _as_in_training(name, sheets, reading))
-    }
-    stamps = [stamp for name in reading.timestamps if (stamp := _as_in_training(name, sheets, reading))]
-    groups = keys.get(reading.group or "")
-    if groups is None and (folders := folder_groups(paths)) and not set(folders) <= set(model.classes):
+    table = Table(pd.DataFrame(features, copy=False), labels, notes=tuple(notes), reading=dict(model.reading))
+    return _with_structure(table, sheets, model, reading, dialect)
+
+
+def _with_structure(
+    table: Table, sheets: Sequence[Sheet], model: Model, reading: Reading, dialect: Dialect
+) -> Table:
+    """Add the groups, recordings and times, from the columns that gave them in training."""
+    wanted = filter(None, (reading.group, *reading.recording, *reading.timestamps))
+    columns = {name: column for name in wanted if (column := _as_in_training(name, sheets, reading))}
+    groups, folders = None, folder_groups([sheet.origin.path for sheet in sheets])
+    if reading.group in columns:
+        groups = as_names(columns[reading.group], dialect.missing)
+    elif folders and not set(folders) <= set(model.classes):
         groups = file_labels(sheets, folders, "folder")
-    return Table(
-        pd.DataFrame(features, copy=False),
-        labels,
-        notes=tuple(notes),
-        reading=dict(model.reading),
-        groups=groups,
-        times=row_times(sheets, stamps),
-        recordings=number_recordings(sheets, [keys[name] for name in reading.recording if name in keys]),
-    )
+    takes = [as_names(columns[name], dialect.missing) for name in reading.recording if name in columns]
+    times = row_times(sheets, [columns[name] for name in reading.timestamps if name in columns])
+    return replace(table, groups=groups, recordings=number_recordings(sheets, takes), times=times)
 
 
 def _as_in_training(name: str, sheets: Sequence[Sheet], reading: Reading) -> Column | None:

@@ -104,23 +104,29 @@ def _read_sheet(path: Path, dialect: Dialect, expected: Expected) -> Sheet:
 
 
 def _read_text(path: Path, file: Any, start: bytes, dialect: Dialect, expected: Expected) -> Sheet:
-    encoding, suffixes = dialect.encoding or json.detect_encoding(start), path.name.lower().split(".")[-2:]
-    text = io.TextIOWrapper(file, encoding, newline="")
-    try:
-        if "arff" in suffixes[1:] or suffixes == ["arff", "gz"] or re.search(rb"(?im)^@relation\s", start):
-            return _read_arff(path, text.read().removeprefix("\ufeff"))
-        if suffixes in (["json", "gz"], [suffixes[0], "json"]):
-            content = text.read().removeprefix("\ufeff")
-            return read_json(path, content) or read_text(path, io.StringIO(content, ""), dialect, expected)
-        return read_text(path, text, dialect, expected)
-    except UnicodeError:
-        refuse_binary(path, start)
-        file.seek(0)
-        line = file.read().decode(encoding, "replace").partition("\ufffd")[0].count("\n") + 1
-        raise InputError(
-            f"{path}, line {line} is not {encoding.upper()} text. Save the file as UTF-8, or name its "
-            'encoding, as in `encoding="cp1252"` (Western Windows), gbk (Chinese) or cp932 (Japanese).'
-        ) from None
+    encoding = dialect.encoding or json.detect_encoding(start)
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    with io.TextIOWrapper(file, encoding, newline="") as text:
+        try:
+            if suffix == ".arff" or re.search(rb"(?im)^@relation\s", start):
+                return _read_arff(path, text.read().removeprefix("\ufeff"))
+            if suffix == ".json":
+                content = text.read().removeprefix("\ufeff")
+                return read_json(path, content) or read_text(
+                    path, io.StringIO(content, ""), dialect, expected
+                )
+            return read_text(path, text, dialect, expected)
+        except UnicodeError:
+            refuse_binary(path, start)
+            where = str(path)
+            if file.seekable():
+                file.seek(0)
+                sound = file.read().decode(encoding, "replace").partition("\ufffd")[0]
+                where += f", line {len((sound + '.').splitlines())}"
+            raise InputError(
+                f"{where} is not {encoding.upper()} text. Save the file as UTF-8, or name its encoding, "
+                'as in `encoding="cp1252"` (Western Windows), gbk (Chinese) or cp932 (Japanese).'
+            ) from None
 
 
 def _read_wav(path: Path, file: Any) -> Sheet:

@@ -1,6 +1,7 @@
 """Finding the column names and the first row of data among a file's first rows."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -140,10 +141,16 @@ class _Profile:
 
     def is_names(self, row: Sequence[str], is_first: bool) -> bool:
         readings, words, familiar, strange = self.weigh(row)
+        if readings >= words > 0 and any(
+            self._lies_far_out(row, at) is False and "." in row[at] for at in self.readings
+        ):
+            return False  # data with a stray word in it
         if words:
             return not familiar or words + strange > readings + familiar
         if readings:
-            is_named = names_a_label(row[-1]) or (strange > 0 and self._lies_far_out(row))
+            is_named = names_a_label(row[-1]) or (
+                strange > 0 and all(self._lies_far_out(row, at) for at in self.readings)
+            )
             return is_first and not familiar and (is_named or self._counts_columns(row))
         return strange >= 2 * familiar and (is_first or strange > 1)
 
@@ -160,19 +167,14 @@ class _Profile:
         bracketed = all(map(_UNIT.fullmatch, row))
         return not readings + familiar and (bracketed or words >= max(1, len(self.readings) / 2))
 
-    def _lies_far_out(self, row: Sequence[str]) -> bool:
-        """Tell whether a row's numbers are nothing like those below them, as years or wavelengths are."""
-        for index in self.readings:
-            own = plain_numbers(row[index : index + 1])
-            below = plain_numbers(
-                other[index] for other in self.rows if other is not row and index < len(other)
-            )
-            if not own or not below:
-                return False
-            spread = max(below) - min(below) or abs(below[0])
-            if min(below) - 10 * spread <= own[0] <= max(below) + 10 * spread:
-                return False
-        return True
+    def _lies_far_out(self, row: Sequence[str], index: int) -> bool | None:
+        """Tell whether a number is nothing like those below it, as a year or a wavelength is."""
+        own = plain_numbers(row[index : index + 1])
+        below = plain_numbers(other[index] for other in self.rows if other is not row and index < len(other))
+        if not own or not below:
+            return None
+        spread = max(below) - min(below) or abs(below[0])
+        return not min(below) - 10 * spread <= own[0] <= max(below) + 10 * spread
 
     def _counts_columns(self, row: Sequence[str]) -> bool:
         """Tell whether a row of numbers is 0, 1, 2, ... as pandas names columns, or a spectrum's bins."""
@@ -184,6 +186,7 @@ class _Profile:
 
 def _unit(cell: str) -> str | None:
     """Return the unit of a reading, which is blank for a bare number or a time, or None for a word."""
+    cell = unicodedata.normalize("NFKC", cell)
     return (
         ""
         if is_number(cell) or (looks_like_time(cell) and not cell[0].isalpha()) or is_timestamp(cell)

@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
@@ -11,14 +11,28 @@ from typing import NamedTuple, TypeAlias
 from treegen.errors import InputError
 from treegen.model.wording import listed
 from treegen.tables.header import Expected
-from treegen.tables.notation import PADDING, PLAIN_NUMBER, TIMESTAMP, UNIT, gist, starts_as_number, unit_of
+from treegen.tables.notation import (
+    PADDING,
+    PLAIN_NUMBER,
+    TIMESTAMP,
+    UNIT,
+    gist,
+    is_timestamp,
+    starts_as_number,
+    unit_of,
+)
 from treegen.tables.sheet import Sheet, require_size, sheet_of_records
 
 _WORD = r"""[^\s,;|&:=<>{}"']"""
 _KEY = rf"(?!(?-i:INFO|DEBUG|WARN|ERROR) )[^\W\d]{_WORD}{{0,40}}(?: {_WORD}{{1,20}}){{0,4}}"
-_WHOLE = rf"(?:{TIMESTAMP}|\w+://[^\s,;|]+|\w\w(?::\w\w){{5}})(?![^\s,;|&\]])"
+_WHOLE = rf"(?:{TIMESTAMP}|(?:\w+ ){{0,3}}\d+:\d+:\d+|\w+://[^\s,;|]+|\w\w(?::\w\w){{5}})(?![^\s,;|&\]])"
 """Times, links and hardware addresses, whose colons follow no key."""
-_SPACED = re.compile(rf"([^\W\d][\w ]*?)[ \t,;]+({PLAIN_NUMBER}(?: ?{UNIT})?)\s*", re.IGNORECASE)
+_MARK = r"\s*(?:[-=]>|[:=])"
+_SPACED = re.compile(
+    rf"(?:({TIMESTAMP}|\d{{4,}})[ \t,;]+)?([^\W\d][\w/ -]{{0,40}}?)[ \t,;]+({_WORD}+(?: {UNIT})?)\s*",
+    re.IGNORECASE,
+)
+_WIDE_MARKS = str.maketrans("：，；＝", ":,;=")
 
 
 _Record: TypeAlias = tuple[int, dict[str, str]]
@@ -113,32 +127,39 @@ def read_key_values(path: Path, text: Iterable[str], sample: Sequence[str], stam
 @cache
 def _tokens(has_decimal_commas: bool) -> re.Pattern[str]:
     number = r"[-+]?\d+,\d+|" * has_decimal_commas + rf"{PLAIN_NUMBER}|nan|ovf"
-    unit = rf"(?:[^\s\d,;|&:=)\]}}][^\s,;|&:=)\]}}]*| [(\[]?{UNIT}[)\]]?)(?![^\s,;|&)\]}}]|\s*[:=])"
+    unit = rf"(?:[^\s\d,;|&:=)\]}}][^\s,;|&:=)\]}}]*| [(\[]?{UNIT}[)\]]?)(?![^\s,;|&)\]}}]|{_MARK})"
     quantity = rf"(?:{number})(?![\d:]|\.\d)(?:{unit})?"
     phrase = rf"{_WORD}+(?: {_WORD}+){{0,5}}(?= ?(?:[,;|&\t}}]|\s\s|\s*$))"
-    value = rf"""{_WHOLE}|{quantity}|"[^"]*"|'[^']*'|{phrase}|{_WORD}+(?!{_WORD}|\s*[:=])"""
-    keyed = rf"""["']?(?!{_WHOLE})({_KEY})["']?\s*[:=] *\t*[(\[]?({value}|)"""
+    value = rf"""{_WHOLE}|{quantity}|"[^"]*"|'[^']*'|{phrase}|{_WORD}+(?!{_WORD}|{_MARK})"""
+    keyed = rf"""["']?(?!{_WHOLE})({_KEY})["']?(?:{_MARK}| is(?= -?\d)) *\t*[(\[]?({value}|)"""
     return re.compile(rf"{keyed}|(?=[\w+.-])({value})", re.IGNORECASE)
 
 
 def _parse(text: Iterable[str], sample: Sequence[str]) -> list[_Line]:
     start = "".join(sample)
     tokens = _tokens(not re.search(r"\d,[^\W\d]|\d,-?\d+,-?\d|[:=] ?-?\d+\.\d+(?![.\d])", start))
-    is_spaced, lines, shared = bool(_spaced_keys(sample)), [], dict[tuple[_Slot, ...], tuple[_Slot, ...]]()
+    is_spaced, lines = bool(_spaced_keys(sample)), []
     for number, line in enumerate(text, start=1):
-        line = line.strip(PADDING)
+        line = line.strip(PADDING) if line.isascii() else line.strip(PADDING).translate(_WIDE_MARKS)
         if is_spaced and (spaced := _SPACED.fullmatch(line)):
-            line = f"{spaced[1]}: {spaced[2]}"
+            line = f"{spaced[1] or ''} {spaced[2]}: {spaced[3]}"
+        elif is_timestamp(line):
+            line = f"timestamp: {line}"
         found = [("", "", line)] if line.startswith(("#", "//")) else tokens.findall(line)
-        heading = next((key for key, _, _ in found if key), "")
-        slots, values, last, after = [], [], "", 0
-        for key, value, bare in found:
-            last, after = (key, 0) if key else (last, after + 1)
-            values.append((value or bare).strip("\"'"))
-            slots.append(_Slot(last, after, heading, unit_of(value) or ""))
-        kind = tuple(slots)
-        lines.append(_Line(number, shared.setdefault(kind, kind), tuple(values)))
+        keys, keyed, bare = zip(*found, strict=True) if found else ((), (), ())
+        units = tuple(["" if value[-1:].isdigit() else unit_of(value) or "" for value in keyed])
+        values = [(one or other).strip("\"'") for one, other in zip(keyed, bare, strict=True)]
+        lines.append(_Line(number, _slots(keys, units), tuple(values)))
     return lines
+
+
+@lru_cache(maxsize=1024)
+def _slots(keys: tuple[str, ...], units: tuple[str, ...]) -> tuple[_Slot, ...]:
+    heading, slots, last, after = next(filter(None, keys), ""), [], "", 0
+    for key, unit in zip(keys, units, strict=True):
+        last, after = (key, 0) if key else (last, after + 1)
+        slots.append(_Slot(last, after, heading, unit))
+    return tuple(slots)
 
 
 def _is_keyed(line: _Line) -> bool:
@@ -150,11 +171,13 @@ def _is_keyed(line: _Line) -> bool:
 def _spaced_keys(sample: Sequence[str]) -> list[str]:
     """Return the keys of lines such as `temp 20.5`, which only their strict turns tell from a table."""
     found = [_SPACED.fullmatch(line) for line in sample]
-    keys = [match[1] for match in found if match]
+    keys = [match[2] for match in found if match]
     turn = list(dict.fromkeys(keys))
     in_turn = len(turn) > 1 and len(keys) >= 3 * len(turn) and keys[len(turn) :] == keys[: -len(turn)]
     has_header = len(found) > 1 and not found[0] and bool(found[1]) and bool(re.search(r"[,;\t]", sample[0]))
-    return turn if in_turn and len(keys) >= 0.8 * len(sample) and not has_header else []
+    readings = sum(bool(match and starts_as_number(match[3])) for match in found)
+    is_log = len(keys) >= 0.8 * len(sample) and 2 * readings >= len(keys) and not has_header
+    return turn if in_turn and is_log else []
 
 
 def _name_slots(lines: Sequence[_Line]) -> tuple[dict[_Slot, str], list[str]]:
@@ -162,13 +185,19 @@ def _name_slots(lines: Sequence[_Line]) -> tuple[dict[_Slot, str], list[str]]:
     counts: Counter[_Slot] = Counter()
     seen: dict[_Slot, set[str]] = defaultdict(set)
     first, last = dict[_Slot, int](), dict[_Slot, int]()
+    kinds = defaultdict(list)
     for line in lines:
-        for slot, value in zip(line.slots, line.values, strict=True):
-            counts[slot] += 1
-            first.setdefault(slot, line.number)
-            last[slot] = line.number
-            if len(seen[slot]) < 2:
-                seen[slot].add(value)
+        kinds[line.slots].append(line)
+    for kind, alike in kinds.items():
+        for at, slot in enumerate(kind):
+            counts[slot] += len(alike)
+            first.setdefault(slot, alike[0].number)
+            last[slot] = max(last.get(slot, 0), alike[-1].number)
+            opening = alike[0].values[at]
+            seen[slot] |= {
+                opening,
+                next((line.values[at] for line in alike if line.values[at] != opening), opening),
+            }
     places = defaultdict(list)
     for slot in counts:
         # A title such as `Accel:` has no value, and words that never change are only wording.
@@ -197,6 +226,8 @@ def _name_slots(lines: Sequence[_Line]) -> tuple[dict[_Slot, str], list[str]]:
         twins = [slot for slot in slots if 3 * counts[slot] > 2 * most]
         if len(twins) < 2:
             names |= dict.fromkeys(slots, name)
+        elif not key:  # each line's time, of which a record needs only the first
+            names[twins[0]] = name
         elif len({slot.heading for slot in twins}) == len(twins):
             names |= {slot: f"{slot.heading.rsplit(' ', 1)[0]} {name}" for slot in twins}
         else:

@@ -15,7 +15,7 @@ from treegen.tables.file_classes import FILE_NAME, FOLDER_NAME
 from treegen.tables.groups import may_group
 from treegen.tables.leakage import TIMESTAMP, leak, names_the_row
 from treegen.tables.nominal import categorical
-from treegen.tables.notation import is_gap, is_number, is_timestamp, unit_of
+from treegen.tables.notation import is_gap, is_number, is_timestamp, plain_numbers, unit_of
 from treegen.tables.numbers import is_whole
 from treegen.tables.sheet import Column, Sheet, stack
 
@@ -121,9 +121,12 @@ def _parts(sheets: Sequence[Sheet], name: str) -> list[Column]:
 
 
 def _last_filled(sheets: Sequence[Sheet], names: Sequence[str]) -> str:
-    """Pass over the empty columns that end an export. An empty `label` is an error, and is not passed."""
+    """Pass over the empty columns and dates that end an export. An empty `label` is an error."""
     for name in reversed(names[1:]):
-        if names_a_label(name) or not all(part.is_empty for part in _parts(sheets, name)):
+        column = stack(_parts(sheets, name))
+        start = column.cells[:100].cast("string").to_pylist()
+        are_dates = 2 * len(set(start)) > len(start) and all(is_timestamp(text or "") for text in start)
+        if names_a_label(name) or not (column.is_empty or are_dates):
             return name
     return names[-1]
 
@@ -133,11 +136,9 @@ def _count_classes(column: Column) -> int:
     values = [text for text in column.distinct[0][:1000].to_pylist() if not is_gap(text)]
     are_words = not any(is_number(text) or is_timestamp(text) or unit_of(text) for text in values)
     are_whole = all(text.lstrip("-").removesuffix(".0").isdecimal() for text in values)
-    is_repeated_exactly = len(values) <= 3 and all(map(is_number, values)) and len(set(map(len, values))) > 1
+    has_twins = len(set(numbers := plain_numbers(values))) < len(numbers)  # 1.1 and 1.10
     return (
-        len(values)
-        if are_words or is_repeated_exactly or (are_whole and len(values) <= _MOST_CODED_CLASSES)
-        else 0
+        len(values) if are_words or ((are_whole or has_twins) and len(values) <= _MOST_CODED_CLASSES) else 0
     )
 
 

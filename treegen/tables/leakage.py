@@ -35,7 +35,7 @@ _TIME_NAME = re.compile(
 )
 _TIMELY_NAME = re.compile(
     r"(.* )?(\w*time|clock|stamp|ticks?|elapsed|millis|micros|rtc|[mµμun]s|m?secs?|seconds|zeit\w*"
-    r"|temps|tiempo|tempo|tijd|czas|waktu|время|\w*(时间|時間|時刻)|시간)( .*)?|.+ s|t"
+    r"|se[ckg][ou]nd\w*|temps|tiempo|tempo|tijd|czas|waktu|время|\w*(时间|時間|時刻)|시간)( .*)?|.+ s|t"
 )
 """A duration may have such a name too, so the numbers must also tick as a clock's do."""
 _NO_NAME = re.compile(r"(column|unnamed) \d+")

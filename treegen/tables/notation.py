@@ -43,7 +43,7 @@ UNIT = (
 """The units that are known for such wherever they stand. A column's own need only be the same all down it."""
 QUANTITY = re.compile(
     r"(?P<before>[^\W\d][\w ]{0,30}[:=] ?|[$€£¥] ?)?[-+−]?(?:\d+(?:[.,]\d+)*|\.\d+)(?:[eE][-+]?\d+)?"
-    r"(?P<after>\s?[^\d\s.,:+-](?:\D|(?<=[ms^])[23]|(?<=[s^]-)\d){0,19})?"
+    r"(?P<after>\s?[^\d\s.,:+-](?:\D|(?<=[msO^])[23]|(?<=[s^]-)\d){0,19})?"
 )
 
 is_number = re.compile(f"{POINT_NUMBER}|{COMMA_NUMBER}", re.IGNORECASE).fullmatch
@@ -51,9 +51,9 @@ is_timestamp = re.compile(TIMESTAMP, re.IGNORECASE).fullmatch
 starts_as_number = re.compile(r"[-+−]?[.,]?\d").match
 is_unit = re.compile(UNIT, re.IGNORECASE).fullmatch
 looks_like_time = re.compile(
-    rf"{TIMESTAMP}|[^\d,]{{0,10}}\d+(?:[^\d,]{{1,6}}\d+){{2,}}\D{{0,6}}", re.IGNORECASE
+    rf"{TIMESTAMP}|[^\d,]{{0,10}}\d+(?:(?:[^\d,]{{1,14}}\d+){{2,}}|:\d+)\D{{0,6}}", re.IGNORECASE
 ).fullmatch
-"""Three numbers joined in any way. Whether a column of them is a clock shows in how they change."""
+"""Three numbers joined in any way, or two by a colon. Whether a column of them is a clock shows in how they change."""
 is_gap = re.compile(f"{NO_NUMBER}|{FAILED_READING}|none", re.IGNORECASE).fullmatch
 
 COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")

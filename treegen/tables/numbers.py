@@ -21,6 +21,7 @@ from treegen.tables.sheet import Column, matches
 _MOST_CODES = 12
 """More different numbers than this are measurements, not the codes of categories."""
 _CELLS_JUDGED = 50
+_WORDED = re.compile(r"(?P<before>[^\W\d]\D{0,30}?)[-+]?\d+\.\d+(?P<after>\D{0,20})")
 
 
 @dataclass(frozen=True, eq=False)
@@ -217,12 +218,13 @@ def _parse_each(column: Column, missing: Sequence[str]) -> Numbers:
 def _without_unit(texts: pa.Array) -> tuple[pa.Array, str, str]:
     """Strip what usually stands before or after the numbers, as in `21.5 °C` or `aX:0.3`, and return it."""
     cells = [cell for cell in texts[:_CELLS_JUDGED].to_pylist() if not notation.is_gap(cell)]
-    units = [notation.unit_of(cell) for cell in cells]
-    unit, count = (Counter(filter(None, units)).most_common(1) or [("", 0)])[0]
+    # A bare word before the number may be part of a name, as in v1.2, unless the numbers are many.
+    patterns = [notation.QUANTITY, _WORDED] if len(cells) > _MOST_CODES else [notation.QUANTITY]
+    found = [next(filter(None, (pattern.fullmatch(cell) for pattern in patterns)), None) for cell in cells]
+    sides = [(match["before"] or "", match["after"] or "") for match in found if match]
+    (before, after), count = (Counter(filter(any, sides)).most_common(1) or [(("", ""), 0)])[0]
     # Beside 2 and 4, 5more is a category.
-    if not count or not (notation.is_unit(unit) or 2 * count > len(cells)):
+    if not (notation.is_unit(after.strip()) or 2 * count > len(cells)):
         return texts, "", ""
-    found = notation.QUANTITY.fullmatch(cells[units.index(unit)])
-    before, after = (found[side] or "" if found else "" for side in ("before", "after"))
     pattern = f"^{re.escape(before.strip())}\\pZ?(.*?)\\pZ?{re.escape(after.strip())}$"
     return pc.replace_substring_regex(texts, pattern, r"\1"), before, after

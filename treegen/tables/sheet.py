@@ -18,7 +18,7 @@ from treegen.errors import InputError
 from treegen.limits import require_within
 from treegen.model.wording import counted, quote
 from treegen.tables.column_names import distinct_names
-from treegen.tables.notation import PADDING, decimal_mark
+from treegen.tables.notation import NO_TEXT, PADDING, decimal_mark
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +47,12 @@ class Column:
 
     @property
     def is_empty(self) -> bool:
-        return not pc.any(pc.not_equal(self.cells, "") if self.is_text else pc.is_valid(self.cells)).as_py()
+        gaps = pa.array([*NO_TEXT, "null"])
+        return all(
+            pc.all(pc.is_in(chunk.cast(pa.string()).fill_null(""), gaps)).as_py()
+            for chunk in self.cells.chunks
+            if len(chunk)
+        )
 
     @cached_property
     def text(self) -> pa.ChunkedArray:

@@ -16,7 +16,8 @@ from treegen.tables.grid import to_sheet
 from treegen.tables.header import Expected
 from treegen.tables.json_files import are_json_lines, read_json_lines
 from treegen.tables.key_values import are_key_values, read_key_values
-from treegen.tables.notation import COLOUR_CODE, PADDING, TIMESTAMP
+from treegen.tables.leakage import names_the_row
+from treegen.tables.notation import COLOUR_CODE, PADDING, TIMESTAMP, is_number
 from treegen.tables.sheet import Sheet
 
 _SAMPLE_LINES = 200
@@ -28,6 +29,13 @@ _STAMP = re.compile(
     r"|[IWEDV] \((\d+)\) [\w.-]+: ",  # ESP-IDF, in milliseconds
     re.IGNORECASE,
 )
+_LEAD = re.compile(
+    rf"^(?:\[ *|(?:sample|reading|row|line|packet|frame) ?#?|(?=[\d.]+ ?(?::|->) )|(?=(?>{TIMESTAMP})\s))"
+    rf"((?>{TIMESTAMP}|[\d.]+))(?:\]:?| ?:| ?->)?[ \t]+(?=-?[\d.]+[\s,;|]|[^\W\d]\w*[:=])",
+    re.IGNORECASE,
+)
+"""A count or a time that is set off otherwise than the values after it. It becomes the first column."""
+_PYTHON_QUOTE = re.compile(r"(?<![^ ,])'|'(?![^,:])")
 _WRAPPERS = (
     re.compile(r"""b?'([^']*?)(?:\\r)?(?:\\n)?'\s*"""),  # what pyserial read, printed as it was
     re.compile(r"[(\[{<]([^()\[\]{}<>]*)[)\]}>][,;]?\s*"),  # a tuple, a list or a packet
@@ -62,6 +70,9 @@ def read_text(path: Path, text: Iterator[str], dialect: Dialect, expected: Expec
         if 2 * sum(map(bool, map(wrapper.fullmatch, sample))) > len(sample) and not are_json_lines(sample):
             head, lines = _peek(_unwrapped(lines, wrapper))
 
+    if gap := _gap_after_lead(_sample(head), separator, expected):
+        head, lines = _peek(_LEAD.sub(lambda found: found[1] + gap, line, 1) for line in lines)
+
     sample = _sample(head)
     if not separator and are_json_lines(sample):
         sheet = read_json_lines(path, lines, dialect)
@@ -75,13 +86,29 @@ def read_text(path: Path, text: Iterator[str], dialect: Dialect, expected: Expec
     return replace(sheet, ends_mid_line=not last.endswith(("\n", "\r")), times=times)
 
 
+def _gap_after_lead(sample: Sequence[str], separator: str | None, expected: Expected) -> str | None:
+    """Return the separator to put after the count or time that leads most lines, if they need one."""
+    leads = [found for line in sample if (found := _LEAD.match(line))]
+    rests = [found.string[found.end() :] for found in leads]
+    if 2 * len({found[1] for found in leads}) <= len(sample) or all(
+        is_number(rest.strip()) for rest in rests
+    ):
+        return None
+    gap = "\t" if are_key_values(rests, expected) else separator or choose_separator(rests)
+    header = [] if _LEAD.match(sample[0]) else sample[0].split(gap)
+    is_one_cell = 1 < len(header) == len(rests[-1].split(gap)) and names_the_row(header[0])
+    return None if is_one_cell or leads[-1][0] == leads[-1][1] + gap else gap
+
+
 def _peek(lines: Iterator[str]) -> tuple[list[str], Iterator[str]]:
     head = list(islice(lines, _SAMPLE_LINES))
     return head, chain(head, lines)
 
 
 def _unwrapped(lines: Iterator[str], wrapper: re.Pattern[str]) -> Iterator[str]:
-    return (found[1] + "\n" if (found := wrapper.fullmatch(line)) else line for line in lines)
+    for line in lines:
+        found = wrapper.fullmatch(line)
+        yield _PYTHON_QUOTE.sub('"', found[1]) + "\n" if found else line
 
 
 def _sample(head: Sequence[str]) -> list[str]:
