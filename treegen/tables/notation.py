@@ -53,7 +53,7 @@ is_unit = re.compile(UNIT, re.IGNORECASE).fullmatch
 looks_like_time = re.compile(
     rf"{TIMESTAMP}|[^\d,]{{0,10}}\d+(?:(?:[^\d,]{{1,14}}\d+){{2,}}|:\d+)\D{{0,6}}", re.IGNORECASE
 ).fullmatch
-"""Three numbers joined in any way, or two by a colon. Whether a column of them is a clock shows in how they change."""
+"""Three numbers joined in any way, or two by a colon. How a column of them changes shows a clock."""
 is_gap = re.compile(f"{NO_NUMBER}|{FAILED_READING}|none", re.IGNORECASE).fullmatch
 
 COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
