@@ -11,7 +11,8 @@ from treegen.budget import Budget, fit_table
 from treegen.chips import flash_size
 from treegen.emit import generate
 from treegen.tables import read_table
-from treegen.train import Settings, train
+from treegen.train import Settings, plan_job, train
+from treegen.train.dependence import examine
 
 LINE = "{:14} {:>8} {:18} {:>7} {:>9} {:>6}"
 
@@ -27,7 +28,9 @@ def cpu_seconds():
 
 def compare(path, budgets, jobs):
     """Every line of a table is fitted on the same rows, and scored on the same others."""
-    table, same_rows = read_table([path]), {"refit": False}
+    table = read_table([path])
+    is_log = examine(table, plan_job(table.label, Settings())).structure.ordered
+    same_rows = {"refit": False, "hold_out": "blocks" if is_log else "shuffle"}
     for budget in budgets:
         start = cpu_seconds()
         fit = fit_table(table, budget, settings=Settings(**same_rows), jobs=jobs)

@@ -3,13 +3,14 @@
 import itertools
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from treegen import InputError
-from treegen.tables import Table
+from treegen.tables import Table, read_table
 from treegen.train import Settings, plan_job, train
 from treegen.train.dependence import examine
 
@@ -162,6 +163,11 @@ def test_a_table_that_is_merely_sorted_is_no_log(by, quantity, count):
     frame = frame.sort_values(by, ascending=False)
     structure = structure_of(table_of(frame.drop(columns="y"), frame["y"]))
     assert not structure.ordered and len(set(structure.copies)) == count
+
+
+@pytest.mark.parametrize("name", ["iris", "wine", "diabetes"])
+def test_the_example_tables_are_no_logs(name):
+    assert not structure_of(read_table([Path(__file__).parents[2] / "examples" / f"{name}.csv"])).ordered
 
 
 def test_an_enumeration_is_no_log():

@@ -193,7 +193,7 @@ def test_classes_get_the_numbers_that_were_asked_for(model):
         train(table, Settings(model=model, classes=["worn"]))
 
 
-@pytest.mark.parametrize("model", ["tree", "forest"])
+@pytest.mark.parametrize("model", ["tree", "forest", "boosting"])
 def test_class_weights_are_recorded_and_rows_stay_real(model):
     table = pumps()
     trained = train(table, Settings(model=model, class_weight="balanced")).model

@@ -14,7 +14,7 @@ _MOST_NAMED = 6
 
 def node_counts(model: Model, tree: Tree) -> tuple[Floats | None, Floats | None]:
     """Return each node's rows, and each class's share of them. Either is None if the tree does not say."""
-    rows = np.array(tree.weights) if tree.weights[0] else None
+    rows = np.array(tree.weights) if tree.counts_rows else None
     if not holds_fractions(model, tree):
         return rows, None
     shares = iter(unweighted(model, np.array([leaf.values for leaf in tree.leaves])).tolist())

@@ -30,7 +30,7 @@ def outline(model: Model, tree: int = 0, *, max_depth: int | None = None) -> lis
     while pending:
         position, parent, condition = pending.pop()
         node, depth = chosen.nodes[position], chosen.depths[position]
-        weight = chosen.weights[position] if chosen.weights[0] else None
+        weight = chosen.weights[position] if chosen.counts_rows else None
         is_end = isinstance(node, Leaf) or (max_depth is not None and depth >= max_depth)
         if isinstance(node, Leaf):
             text = with_support(outcome(model, chosen, node), weight)

@@ -44,7 +44,7 @@ def rules(model: Model, tree: int = 0) -> list[Rule]:
         node = chosen.nodes[position]
         if isinstance(node, Leaf):
             conditions = ("never",) if region is None else tuple(words(*known) for known in region.items())
-            rows = node.weight if chosen.weights[0] else None
+            rows = node.weight if chosen.counts_rows else None
             found.append(Rule(len(found), conditions, *outcome(model, chosen, node), rows))
         else:
             parts = [None] * node.arity if region is None else divide(region, node, model.features)

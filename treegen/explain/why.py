@@ -68,7 +68,7 @@ def _route(model: Model, number: int, tree: Tree, position: int, values: list[st
         steps.append(Decision(printable(feature.name), value, condition))
     leaf = tree.nodes[position]
     assert isinstance(leaf, Leaf)
-    words = with_support(outcome(model, tree, leaf), leaf.weight if tree.weights[0] else None)
+    words = with_support(outcome(model, tree, leaf), leaf.weight if tree.counts_rows else None)
     return Route(number, tree.leaves_before[position], tuple(steps), words)
 
 

@@ -18,7 +18,9 @@ from treegen.train.runs import Floats, Indexes, Mask, Runs
 _MOST_CELLS = 1_000_000  # that are looked at, of a large table
 _STRETCH = 250  # rows
 _LAGS = range(1, 9)  # a log may take its sensors in turn
-_LEAST_CORRELATION = 0.25
+# Tables gathered by hand drift a little, so weaker correlations than these make no recording.
+_ALIKE_IN_ONE = 0.55
+_ALIKE_IN_ALL = 0.35
 _LEAST_SHARE = 0.03  # of a column's variance. What merely follows a sorted column leaves less than this
 _SORTED_PARTS = 12
 _FEW_LEVELS = 12
@@ -95,8 +97,12 @@ def neighbours_resemble(matrix: Matrix, classes: Indexes, quantity: Floats | Non
         if len(pairs := np.flatnonzero(peers.places >= lag)) < 10:
             break
         covariance = (own[:, pairs] * own[:, pairs - lag]).mean(axis=1)
-        correlation = max(_LEAST_CORRELATION, luck / math.sqrt(len(pairs)) - len(peers) / len(rows))
-        if (covariance > np.maximum(correlation * variance, _LEAST_SHARE * usual) + 1e-12).any():
+        # Taking out each run's mean lowers a correlation by about one over the run's length.
+        correlation = covariance / (variance + 1e-12) + len(peers) / len(rows)
+        correlation *= (correlation > luck / math.sqrt(len(pairs))) & (
+            covariance > _LEAST_SHARE * usual + 1e-12
+        )
+        if len(numbers) and (correlation.max() > _ALIKE_IN_ONE or correlation.mean() > _ALIKE_IN_ALL):
             return True
     return False
 

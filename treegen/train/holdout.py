@@ -80,9 +80,9 @@ class RowStructure:
             rows = np.isin(units, order[tested], kind="table")
             return Partition(np.flatnonzero(~rows), np.flatnonzero(rows))
 
-        few, most_folds = (_FEW_ROWS, _FOLDS) if groups is None else (_FEW_GROUPS, _GROUP_FOLDS)
-        if how == "folds" or (how == "auto" and count < few) or not held.any():
-            fold_count = min(_BLOCK_FOLDS if in_blocks else most_folds, count)
+        are_few = count < _FEW_ROWS if groups is None else count < _FEW_GROUPS or len(units) < _FEW_ROWS
+        if how == "folds" or (how == "auto" and are_few) or not held.any():
+            fold_count = min(_BLOCK_FOLDS if in_blocks else _FOLDS if groups is None else _GROUP_FOLDS, count)
             numbers = np.arange(count) % fold_count
             if in_blocks:
                 numbers = np.where(sizes < fold_count, numbers, runs.places * fold_count // sizes)

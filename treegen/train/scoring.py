@@ -183,6 +183,8 @@ def _cautious(blocks: _Trial, shuffled: _Trial, has_clock: bool) -> _Trial:
 
 def _unseen(test: Table, table: Table, structure: RowStructure) -> tuple[Table, list[str]]:
     """Return the test rows that are not training rows, and what should be said of them."""
+    if test.features.empty:
+        raise InputError("`test` has no rows. Give it some, or leave it out.")
     if absent := [name for name in table.features.columns if name not in test.features.columns]:
         raise InputError(f"The test rows have no column {absent[0]!r}. Give them the training columns.")
     if test.label is None and table.label is not None:

@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import stdtrit
 
 from treegen.train.evaluation import AnomalyScores, ClassificationScores, Evaluation, RegressionScores
 from treegen.train.runs import Floats, Indexes
@@ -27,9 +28,11 @@ def with_interval(scores: Evaluation, outcomes: Floats, clusters: Indexes, units
     clusters = np.unique(clusters, return_inverse=True)[1]
     mean, count = float(outcomes.mean()), int(clusters.max()) + 1
     spread = float((np.bincount(clusters, outcomes - mean) ** 2).sum()) * count / max(count - 1, 1)
-    variance = spread / len(outcomes) ** 2 if count > 1 else 0.0
+    # A few clusters tell little of their own spread, which Student's t allows for.
+    variance = spread * (float(stdtrit(count - 1, 0.975)) / _Z / len(outcomes)) ** 2 if count > 1 else 0.0
     if isinstance(scores, RegressionScores):
-        ratio = math.exp(_Z / 2 * (math.sqrt(variance) / mean if variance else math.sqrt(2 / units)))
+        doubt = max(math.sqrt(variance) / (mean or 1), 1 / math.sqrt(len(outcomes)))
+        ratio = math.exp(_Z / 2 * doubt)
         low, high, is_wide = scores.rmse / ratio, scores.rmse * ratio, mean > 0 and ratio**2 > _WIDE_RATIO
     else:
         low, high = _wilson(mean, min(len(outcomes), mean * (1 - mean) / variance) if variance else units)
