@@ -11,8 +11,7 @@ from treegen.budget import Budget, fit_table
 from treegen.chips import flash_size
 from treegen.emit import generate
 from treegen.tables import read_table
-from treegen.train import Settings, plan_job, train
-from treegen.train.dependence import examine
+from treegen.train import Settings, train
 
 LINE = "{:14} {:>8} {:18} {:>7} {:>9} {:>6}"
 
@@ -29,7 +28,7 @@ def cpu_seconds():
 def compare(path, budgets, jobs):
     """Every line of a table is fitted on the same rows, and scored on the same others."""
     table = read_table([path])
-    is_log = examine(table, plan_job(table.label, Settings())).structure.ordered
+    is_log = table.ordered or train(table).evaluation.comparison
     same_rows = {"refit": False, "hold_out": "blocks" if is_log else "shuffle"}
     for budget in budgets:
         start = cpu_seconds()

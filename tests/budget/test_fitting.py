@@ -156,6 +156,12 @@ class TestSearch:
         assert given == found != ungrouped
         assert any("Left out 'machine_id'" in str(own.message) for own in warned)
 
+    def test_rows_are_a_recording_only_where_shuffling_flatters_a_tree(self):
+        random, once = np.random.default_rng(0), Settings(refit=False)
+        x = np.c_[random.normal(size=(160, 2)).cumsum(axis=0), random.normal(size=160)]
+        assert fit(x, x[:, 2] > 0, Budget(100), once).evaluation.method == "a random 25% of each class"
+        assert "recorded order" in fit(x, np.arange(160) // 20 % 2, Budget(200), once).evaluation.method
+
     def test_the_classes_have_their_numbers_before_the_model_is_sized(self):
         order = ("unplugged", "new", "hot", "fine")
         result, (x, y) = fit(*mixed(100), Budget(400), replace(ONE_FOLD, classes=order)), mixed(50, seed=1)

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
@@ -20,7 +21,7 @@ from treegen.model import Budget, Label, Model, as_frame, column_names
 from treegen.tables import Table, group_columns, recording_columns
 from treegen.tables.leakage import TIMESTAMP
 from treegen.targets import ChipName, Goal, Language
-from treegen.train import Evaluation, Fitted, Progress, RowStructure, Settings, Task, fit_and_score
+from treegen.train import Evaluation, Fitted, Progress, RowStructure, Settings, Task, fit_and_score, train
 from treegen.train.dependence import examine
 from treegen.train.evaluation import class_numbers, regression_labels
 from treegen.train.features import feature_of, text_as_categories
@@ -188,4 +189,16 @@ def _pose(table: Table, metric: Metric, settings: Settings) -> tuple[Job, Proble
     blank = Model(features, (), (), job.classes, named=named, target=target)
     numbers = regression_labels(label) if job.regression else class_numbers(label, job.classes)[0]
     metric = choose_metric(metric, job.regression)
-    return job, Problem(blank, metric, blank.encode(frame), numbers, np.ones(len(frame)))
+    return _tried_on_a_tree(job, replace(table, features=frame)), Problem(
+        blank, metric, blank.encode(frame), numbers, np.ones(len(frame))
+    )
+
+
+def _tried_on_a_tree(job: Job, table: Table) -> Job:
+    """Let a plain tree tell whether shuffling flatters. Blocks cost a second search, and choose worse."""
+    if table.ordered or not examine(table, job).shuffled:
+        return job
+    settings = Settings(task="regression" if job.regression else "classification", seed=job.settings.seed)
+    with suppress(InputError):  # a regression tree takes no infinite values
+        return replace(job, may_shuffle=train(table, settings).evaluation.comparison is None)
+    return job

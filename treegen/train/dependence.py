@@ -43,7 +43,7 @@ def examine(table: Table, job: Job) -> Findings:
 
     originals, exact = np.unique(exact_copies(matrix, classes), return_inverse=True)
     distinct, quantity = matrix.take(originals), label[originals] if job.regression else None
-    is_recording = neighbours_resemble(distinct, classes[originals], quantity)
+    is_recording = not job.may_shuffle and neighbours_resemble(distinct, classes[originals], quantity)
     ordered = how == "blocks" or (how != "shuffle" and (table.ordered or is_recording))
     copies = _sources(distinct, classes[originals], is_recording)[exact]
     structure, shuffled, is_free = RowStructure(classes, copies, ordered), None, how in ("auto", "folds")

@@ -35,6 +35,8 @@ class Job:
     classes: tuple[Label, ...] = ()
     """In the order of their numbers. For anomalies, only the normal class."""
     notes: tuple[str, ...] = ()
+    may_shuffle: bool = False
+    """Whether shuffling is known not to flatter, however alike neighbouring rows are."""
 
     def score(self, label: Labels | None, answers: NDArray[Any], method: str) -> Evaluation:
         if label is None:
