@@ -76,12 +76,15 @@ def declared(group: Any) -> Iterator[Option]:
 
 
 def assemble(group: type[Group], values: Mapping[str, Any]) -> Group:
-    """Make a group, and the groups in it, from options given by name."""
+    """Make a group, and the groups in it, from options given by name. Some imply defaults for others."""
+    values = {name: value for name, value in values.items() if value is not None}
+    if implied := getattr(group, "implied", None):
+        values = implied(values) | values
     own: dict[str, Any] = {}
     for field in fields(group):  # type: ignore[arg-type]
         if isinstance(field.type, type) and is_dataclass(field.type):
             own[field.name] = assemble(field.type, values)
-        elif values.get(field.name) is not None:
+        elif field.name in values:
             own[field.name] = values[field.name]
     return group(**own)
 

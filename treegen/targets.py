@@ -12,7 +12,6 @@ ChipName: TypeAlias = Literal[
 Goal: TypeAlias = Literal["speed", "size"]
 LayoutName: TypeAlias = Literal["branches", "table", "packed", "lookup", "plain"]
 InputForm: TypeAlias = Literal["struct", "array"]
-Inputs: TypeAlias = InputForm
 
 LANGUAGES: tuple[Language, ...] = get_args(Language)
 CHIPS: tuple[ChipName, ...] = get_args(ChipName)

@@ -2,7 +2,7 @@
 
 import csv
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -44,16 +44,17 @@ def predict(
     tables: Annotated[list[Path], typer.Argument(metavar="DATA", help="The rows, with or without a label.")],
     options: PredictOptions,
 ) -> None:
-    """Print one label or value for each row of a table."""
+    """Print one label or value for each row of a table, or each window of a recording."""
     with working() as log:
         from treegen.driver.sources import open_model
 
         opened = open_model(model, tables, options, log)
         log.progress("Predicting")
-        answers = opened.model.predict(opened.data).tolist()
+        parts = opened.recordings or [opened.data]
+        answers = [answer for part in parts for answer in opened.model.predict(part).tolist()]
     spelled = {label: as_cell(label) for label in opened.model.classes}
     if options.probabilities:
-        shares = opened.model.predict_proba(opened.data).tolist()
+        shares = [row for part in parts for row in opened.model.predict_proba(part).tolist()]
         writer = csv.writer(sys.stdout, lineterminator="\n")
         writer.writerow(["prediction", *spelled.values()])
         writer.writerows([spelled[label], *row] for label, row in zip(answers, shares, strict=True))
@@ -81,8 +82,14 @@ def explain(
 
     with working() as log:
         from treegen.driver.sources import open_model
+        from treegen.explain import weighting
+        from treegen.model import in_units
 
         opened = open_model(model, paths or None, options, log)
+        if opened.model.stream:  # its rows are windows, and its features are shown in their own units
+            shown, rows = in_units(opened.model, opened.rows)
+            opened = replace(opened, model=shown, data=rows)
+        log.note(*filter(None, [weighting(opened.model)]))
     if options.why is not None:
         facts, words = _why(opened, options.why, tree)
     elif options.gains is not None:
@@ -117,7 +124,7 @@ def _gains(opened: "Opened", node: int, tree: int) -> tuple[Any, str]:
     labels = opened.labels
     if labels is None:
         raise InputError("Gains need the rows' labels, and none were found. Name their column with --label.")
-    found = gains(opened.model, opened.data[labels.notna()], labels.dropna(), node, tree)
+    found = gains(opened.model, opened.data[labels.notna().to_numpy()], labels.dropna(), node, tree)
     return found, str(found)
 
 

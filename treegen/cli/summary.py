@@ -8,7 +8,6 @@ from rich.text import Text
 from rich.tree import Tree
 
 from treegen.cli.console import STATUS_STYLES, grid, show, text
-from treegen.driver.arguments import with_flags
 from treegen.driver.result import Build
 from treegen.emit import BACKENDS
 from treegen.model import Model
@@ -49,7 +48,7 @@ def _heading(words: str, remark: str) -> Text:
 
 
 def _tree(build: Build) -> Part:
-    model = build.model
+    model = build.shown
     root, *rest = drawn_nodes(model, 0, _MOST_NODES)
     top = (
         _node(model, root)
@@ -82,19 +81,20 @@ def _quality(build: Build) -> Iterator[Part]:
     body: list[RenderableType] = []
     if scores := build.evaluation:
         name, figure, others = wording.score(scores)
-        remark = f"on {counted(scores.rows, wording.scored_row(build.fitted_on))}" + (
-            f" ({others})" if others else ""
-        )
+        remark = f"on {counted(scores.rows, wording.scored_row(build))}" + (f" ({others})" if others else "")
         heading = _heading(f"{name} {figure}", remark)
         if isinstance(scores, ClassificationScores) and not (build.codes and scores.classes[_BRIEF_CLASSES:]):
             body.append(_confusion(scores))
         body.append(text(wording.method(scores, build.fitted_on)))
-        body += [text(with_flags(line), "yellow") for line in scores.caveats]
+    body += [text(line, "yellow") for line in wording.remarks(build)]
+    body += map(text, wording.stream(build))
+    if build.model.stream:
+        body.append(text(f"Features: {wording.listed([each.name for each in build.model.features], 8)}."))
     if build.search:
         body.append(text(wording.search(build.search)))
     if build.left_out:
         names = [f"{name} ({reason})" for name, reason in build.left_out.items()]
-        can_keep = any(reason not in ("empty", "dropped with --drop") for reason in build.left_out.values())
+        can_keep = any(reason not in ("empty", "dropped") for reason in build.left_out.values())
         hint = " To use one, pass --keep COLUMN." if can_keep else ""
         body.append(text(f"Left out: {wording.listed(names)}.{hint}"))
     if build.never_read:
@@ -150,6 +150,8 @@ def _costs(build: Build) -> Iterator[Part]:
     if not rows:
         return
     body: list[RenderableType] = [grid(rows, ["", "flash", "RAM", "mean", "worst", ""], "lrrrrl")]
+    if load := wording.load(build):
+        body.append(text(load))
     if board := build.board:
         room = f"The {board.name} has {board.flash:,} B of flash and {board.ram:,} B of RAM."
         body.append(text(f"{room} {wording.time_on(board, build.costs)}".strip()))
@@ -159,7 +161,7 @@ def _costs(build: Build) -> Iterator[Part]:
             first, *others = wording.type_options(build.integer_savings)
             rest = " and the like. The report lists them" if others else ""
             body.append(text(f"If later readings will fit too, pass {first}{rest}."))
-    yield _heading("Cost", f"of predict in {build.codes[0].filename}, simulated"), *body
+    yield _heading("Cost", f"of {wording.measured(build)} in {build.codes[0].filename}, simulated"), *body
 
 
 def _files(build: Build) -> list[str]:

@@ -1,5 +1,6 @@
 """What each job can be told. A field is Python's argument and, with dashes, the command's flag."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
@@ -12,7 +13,9 @@ from treegen.train.settings import Settings
 if TYPE_CHECKING:
     from treegen.tables import Dialect
 
-Label = Annotated[str | None, Help("COLUMN", "What to predict, by name or number from 1. Default: the last.")]
+Label = Annotated[
+    str | None, Help("COLUMN", "A name, a number from 1, filename or folder. Default: the last.")
+]
 Name = Annotated[str, Help("NAME", "The files' name and the code's prefix. Default: model.")]
 Languages = Annotated[list[Language] | None, Help("<c|cpp|rust>", "Only this language. May be repeated.")]
 Chip = Annotated[ChipName | None, Help("CHIP", f"What to tune for: {', '.join(CHIPS)}.")]
@@ -82,6 +85,16 @@ class BudgetOptions:
 
 
 @dataclass(frozen=True)
+class WindowOptions:
+    heading: ClassVar = "Raw samples"
+    window: Annotated[
+        str | None, Help("N", "Learn from windows of N samples, a time such as 2s, or auto.")
+    ] = None
+    hop: Annotated[str | None, Help("N", "Samples, or the time, from one answer to the next.")] = None
+    rate: Annotated[float | None, Help("HZ", "Samples a second, where the log has no clock.")] = None
+
+
+@dataclass(frozen=True)
 class ModelOptions:
     heading: ClassVar = "Opening a model"
     allow_pickle: Annotated[bool, Help(None, "Open a pickle or joblib file, which can run any code.")] = False
@@ -109,8 +122,14 @@ class LearningOptions:
     columns: ColumnOptions = ColumnOptions()
     settings: Settings = Settings()  # noqa: RUF009
     test: Test = None
+    windows: WindowOptions = WindowOptions()
     limits: BudgetOptions = BudgetOptions()
     files: FileOptions = FileOptions()
+
+    @staticmethod
+    def implied(values: Mapping[str, Any]) -> dict[str, Any]:
+        """Windows call for boosting, where a table gets one tree."""
+        return {} if values.get("window") is None else {"model": "boosting"}
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from treegen.driver.generating import generate_code
 from treegen.driver.log import Log
 from treegen.driver.record import read_record, record_path, stale_code
 from treegen.driver.result import Build
-from treegen.driver.sources import Opened, is_model, open_model, paths_in
+from treegen.driver.sources import Opened, is_model, open_model, paths_in, read_rows
 from treegen.driver.train import budget_of, learn
 from treegen.emit import require_name
 from treegen.errors import InputError
@@ -22,7 +22,6 @@ from treegen.files import is_among, is_replaceable, require_writable, write_file
 from treegen.importers import saved_models
 from treegen.model import dumps, load, renumber
 from treegen.options import as_list, given, refuse
-from treegen.tables import read_for
 from treegen.targets import LANGUAGES
 from treegen.train import Evaluation, evaluate
 
@@ -74,7 +73,7 @@ def _import(inputs: Sequence[Any], options: BuildOptions, code: CodeOptions, log
     given_model, *more = filter(is_model, inputs)
     if more:
         raise InputError(f"{given_model} and {more[0]} are both models. Build one at a time.")
-    asked = given(options.columns, options.settings, options.limits)
+    asked = given(options.columns, options.windows, options.settings, options.limits)
     refuse(asked, "a model that is already trained", but=("label", "classes", "flash", "ram", "cycles"))
     budget = budget_of(options.limits, code)
     others = [each for each in inputs if each is not given_model]
@@ -91,7 +90,7 @@ def _import(inputs: Sequence[Any], options: BuildOptions, code: CodeOptions, log
         log.note(*notes)
     result = Build(opened, (*paths_in(opened.path), *files))
     if options.test is not None:  # `data` is never scored, since the model may have been trained on it
-        return replace(result, evaluation=_score(opened, options.test, reading))
+        return replace(result, evaluation=_score(opened, options.test, reading, log))
     return result.with_scores(read_record(opened.path)) if opened.path else result
 
 
@@ -108,12 +107,12 @@ def _renumbered(opened: Opened, classes: Sequence[Any], log: Log) -> Opened:
     return replace(opened, model=model, source=model)
 
 
-def _score(opened: Opened, test: Any, reading: SourceOptions) -> Evaluation:
-    table = read_for(opened.model, test, label=reading.label, dialect=reading.files.dialect())
-    if table.label is None:
+def _score(opened: Opened, test: Any, reading: SourceOptions, log: Log) -> Evaluation:
+    tested = read_rows(opened.model, test, reading, log)
+    if tested.labels is None:
         raise InputError("Found no label in the test rows. Name its column with `label`.")
-    known = table.label.notna()
-    return evaluate(opened.model, table.features[known], table.label[known], "the test file")
+    known = tested.labels.notna().to_numpy()
+    return evaluate(opened.model, tested.data[known], tested.labels[known], "the test file")
 
 
 def _own_files(result: Build, saved: Path) -> dict[Path, str]:

@@ -13,7 +13,7 @@ from treegen.driver.record import Record, record_text
 from treegen.driver.sources import Opened
 from treegen.emit import Code
 from treegen.explain import importances
-from treegen.model import Model, Rows
+from treegen.model import Model, Rows, in_units
 from treegen.train import Evaluation
 from treegen.verification import Check, Report
 from treegen.verification.costs import MeasuredCost
@@ -22,6 +22,7 @@ from treegen.version import VERSION
 if TYPE_CHECKING:
     from treegen.budget import Fit
     from treegen.deploy import Board
+    from treegen.streams import Debouncing
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,11 @@ class Build:
     """Empty where the model was trained elsewhere."""
     left_out: dict[str, str] = field(default_factory=dict)
     search: "Fit | None" = field(default=None, repr=False)
+    window_advice: str | None = None
+    """The `window` to try, where a table of raw samples was learnt from sample by sample."""
+    familiar: float | None = None
+    """The share of held-out windows that pass a stream's check of resemblance."""
+    debouncing: "Debouncing | None" = None
     board: "Board | None" = None
     codes: tuple[Code, ...] = field(default=(), repr=False)
     checks: tuple[Check, ...] = ()
@@ -51,14 +57,28 @@ class Build:
         return self.opened.rows
 
     @cached_property
+    def shown(self) -> Model:
+        """The model as people read it: a stream's features are in their own units."""
+        return in_units(self.model)[0]
+
+    @cached_property
     def importances(self) -> dict[str, float]:
         """Of the features that are read, the greatest first."""
-        shares = importances(self.model)
-        read = (self.model.features[index].name for index in self.model.used_features)
+        shares = importances(self.shown)
+        read = (self.shown.features[index].name for index in self.model.used_features)
         return {name: shares[name] for name in sorted(read, key=lambda name: -shares[name])}
 
     @property
     def never_read(self) -> list[str]:
+        if stream := self.model.stream:
+            read = {measure.channel for measure in stream.measures}
+            read |= {measure.at for measure in stream.measures if measure.kind in ("agreement", "lead")}
+            read |= {
+                place
+                for place, weight in enumerate(stream.trigger.weights if stream.trigger else ())
+                if weight
+            }
+            return [channel.name for place, channel in enumerate(stream.channels) if place not in read]
         return [feature.name for feature in self.model.features if feature.name not in self.importances]
 
     @property
@@ -116,6 +136,8 @@ class Build:
             "never_read": self.never_read,
             "left_out": self.left_out,
             "search": self.search and self.search.as_json(),
+            "stream": self._stream_json(),
+            "window_advice": self.window_advice,
             "notes": [with_flags(line) for line in self.notes],
         }
         if not self.codes:
@@ -133,6 +155,16 @@ class Build:
             "unchecked": [code.filename for code in self.unchecked],
             "simulated_costs": self.costs,
             "narrowing": self.integer_savings,
+        }
+
+    def _stream_json(self) -> dict[str, Any] | None:
+        if not (stream := self.model.stream):
+            return None
+        shape = {name: getattr(stream, name) for name in ("window", "hop", "rate", "channels")}
+        return shape | {
+            "trigger": bool(stream.trigger),
+            "familiar": self.familiar,
+            "debounce": self.debouncing,
         }
 
 

@@ -1,6 +1,7 @@
 """Opening a model, with the rows that came with it. Each may be in a file or in memory."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -37,6 +38,8 @@ class Opened:
     path: Path | None = None
     """The model's file, also where a folder was named."""
     hard_voting: Disagreement | None = None
+    recordings: "Sequence[pd.DataFrame]" = ()
+    """For a stream, all the samples that were read. `data` has only some of their windows."""
 
     @cached_property
     def rows(self) -> Rows | None:
@@ -61,30 +64,37 @@ def is_model(given: Any) -> bool:
 def open_model(given: Any, data: Any, options: SourceOptions, log: Log, voting: str = "soft") -> Opened:
     """Open a model, its file or a folder that `build` wrote, and read `data` as it needs."""
     log.progress("Opening")
-    path, source, labels = next(iter(paths_in(given)), None), given, None
+    path, source = next(iter(paths_in(given)), None), given
     if path:
         path = saved_model_in(path) if path.is_dir() else path
         source = open_source(path, allow_pickle=options.opening.allow_pickle)
     files, fitted_on = paths_in(data), options.opening.fitted_on
-    if files:
-        data, labels = _read_rows(convert(source, fitted_on=fitted_on), files, options, log)
+    read = read_rows(convert(source, fitted_on=fitted_on), files, options, log) if files else None
     with log.noting_warnings():
-        oracle = import_source(source, data, fitted_on, has_dtypes=not files)
-    model = oracle.model
+        oracle = import_source(source, read.data if read else data, fitted_on, has_dtypes=not files)
+    opened = replace(read or Opened(oracle.model, oracle, data), model=oracle.model, source=oracle, path=path)
     if voting == "soft":
-        return Opened(model, oracle, data, labels, path)
-    voted = with_hard_voting(model)
-    changes = None if data is None else disagreement(model, voted, model.encode(data))
+        return opened
+    voted = with_hard_voting(opened.model)
+    changes = None if opened.rows is None else disagreement(opened.model, voted, opened.rows)
     log.note(str(changes or "Hard voting changes some answers. Pass `data` to measure how many."))
-    return Opened(voted, voted, data, labels, path, changes)
+    return replace(opened, model=voted, source=voted, hard_voting=changes)
 
 
-def _read_rows(model: Model, files: list[Path], options: SourceOptions, log: Log) -> tuple[Any, Any]:
+def read_rows(model: Model, given: Any, options: SourceOptions, log: Log) -> Opened:
+    """Read files or a frame for a model. For a stream, its windows are the rows."""
     from treegen.tables import read_for  # slow to import, and a bare export needs none of it
 
-    table = read_for(model, files, label=options.label, dialect=options.files.dialect())
+    stream = model.stream
+    columns = replace(model, features=stream.inputs, named=stream.named, stream=None) if stream else model
+    table = read_for(columns, given, label=options.label, dialect=options.files.dialect())
     log.note(*table.notes)
-    if model.named:
-        return table.features, table.label
-    # The names x0, x1, ... would be taken for real ones.
-    return table.features.set_axis(range(len(model.features)), axis=1), table.label
+    if not columns.named:  # the names x0, x1, ... would be taken for real ones
+        table = replace(table, features=table.features.set_axis(range(len(columns.features)), axis=1))
+    if not stream:
+        return Opened(model, model, table.features, table.label)
+    from treegen.driver.samples import each_recording, recordings_for, some_windows
+
+    found, notes = recordings_for(stream, table)
+    log.note(*notes)
+    return Opened(model, model, *some_windows(stream, found), recordings=each_recording(stream, found))

@@ -10,12 +10,14 @@ from treegen.driver.earlier import require_same_input, require_same_numbers, ste
 from treegen.driver.log import Log
 from treegen.driver.record import record_path, stale_code
 from treegen.driver.result import Build
+from treegen.driver.samples import window_advice
 from treegen.driver.sources import Opened, is_model, paths_in
 from treegen.emit import BACKENDS
 from treegen.errors import InputError
 from treegen.files import require_writable, write_files
 from treegen.model import Budget, dumps
 from treegen.options import as_list, given, refuse
+from treegen.streams import stream_budget, train_stream
 from treegen.tables import Table, read_like, read_table
 from treegen.train import Training, as_fitted
 from treegen.train import train as fit
@@ -50,6 +52,9 @@ def train(tables: Any, options: TrainOptions, log: Log) -> Build:
 
 def learn(tables: Any, options: LearningOptions, code: CodeOptions, log: Log) -> Build:
     """Make a model from tables: the one that the settings describe, or the best within a budget."""
+    if options.windows.window is not None:
+        return _learn_stream(tables, options, code, log)
+    refuse(given(options.windows), "training without a `window`")
     settings, budget = options.settings, budget_of(options.limits, code)
     table, test = _read(tables, options, log)
     trained: Fit | Training
@@ -67,7 +72,33 @@ def learn(tables: Any, options: LearningOptions, code: CodeOptions, log: Log) ->
         opened = Opened(trained.model, source, as_fitted(table.features, settings))
     log.note(*trained.notes)
     inputs = tuple(paths_in(tables))
-    return Build(opened, inputs, trained.evaluation, trained.fitted_on, table.left_out, search)
+    result = Build(opened, inputs, trained.evaluation, trained.fitted_on, table.left_out, search)
+    return replace(result, window_advice=window_advice(table))
+
+
+def _learn_stream(tables: Any, options: LearningOptions, code: CodeOptions, log: Log) -> Build:
+    limits, windows = options.limits, options.windows
+    refuse(given(limits).keys() & {"metric"}, "windows")
+    if limits.flash is None:
+        budget = stream_budget(None, code.chip or "generic", limits.ram, limits.cycles)
+    else:
+        budget = budget_of(limits, code)
+    table, test = _read(tables, options, log)
+    log.progress("Choosing features and trees")
+    trained = train_stream(
+        table,
+        str(windows.window),
+        windows.hop,
+        options.settings,
+        budget=budget,
+        test=test,
+        rate=windows.rate,
+        progress=log.progress,
+    )
+    log.note(*trained.notes)
+    opened = Opened(trained.model, trained.model, trained.windows, trained.label)
+    result = Build(opened, tuple(paths_in(tables)), trained.evaluation, trained.fitted_on, table.left_out)
+    return replace(result, familiar=trained.familiar, debouncing=trained.debouncing)
 
 
 def budget_of(limits: BudgetOptions, code: CodeOptions) -> Budget | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from numbers import Real
 
 from treegen.errors import InputError
-from treegen.targets import ChipName, Goal, Inputs, Language, LayoutName, Options
+from treegen.targets import ChipName, Goal, InputForm, Language, LayoutName, Options
 
 _AMOUNT = re.compile(r"\s*(\d{1,12}(?:\.\d+)?)\s*(?:([km])i?)?(?:b|bytes)?\s*", re.IGNORECASE)
 
@@ -31,7 +31,7 @@ class Budget:
         ram: int | str | None = None,
         cycles: int | None = None,
         optimize: Goal | None = None,
-        inputs: Inputs | None = None,
+        inputs: InputForm | None = None,
         layout: LayoutName | None = None,
         languages: Sequence[Language] = ("c", "cpp"),
     ) -> None:

@@ -18,7 +18,7 @@ from treegen.model.rows import Rows, encode
 from treegen.model.stream import Stream
 from treegen.model.tree import Tree
 from treegen.model.walker import Walker
-from treegen.targets import ChipName, Goal, Inputs, LayoutName, Options
+from treegen.targets import ChipName, Goal, InputForm, LayoutName, Options
 
 Link: TypeAlias = Literal["identity", "sigmoid", "softmax", "exp", "negative_exp", "signed_square"]
 Floats: TypeAlias = NDArray[np.float64]
@@ -121,7 +121,7 @@ class Model:
         chip: ChipName | None = None,
         optimize: Goal | None = None,
         layout: LayoutName | None = None,
-        inputs: Inputs | None = None,
+        inputs: InputForm | None = None,
     ) -> Options:
         """Return the options for this model's code: those given, and for the rest those of its budget."""
         own = self.budget.options if self.budget else Options()

@@ -8,10 +8,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from treegen.explain import Rule, rules
+from treegen.explain import Rule, node_counts, rules
 from treegen.model import Leaf, Model, Node, Tree
 from treegen.model.wording import describe
-from treegen.train import holds_fractions, node_sums
 
 _MOST_MIXED = 8
 _DEEPEST = 40  # browsers flatten what is nested more than 512 deep, and no screen is so wide
@@ -44,7 +43,7 @@ def drawn_nodes(model: Model, number: int, most: int, most_open: int = 0) -> lis
     """Draw at most `most` nodes of one tree, of which `most_open` show before anything is unfolded."""
     tree = model.trees[number]
     drawn, opened = _unfolded(tree, most), _unfolded(tree, most_open or most)
-    counts = node_sums(tree)[1] if holds_fractions(model, tree) else None
+    counts = node_counts(model, tree)[1]
     conditions = {0: ""}
     for position in drawn:
         split = tree.nodes[position]
@@ -61,7 +60,7 @@ def drawn_nodes(model: Model, number: int, most: int, most_open: int = 0) -> lis
             DrawnNode(
                 depth=tree.depths[position],
                 condition=conditions[position],
-                rows=tree.weights[position] if tree.weights[0] else None,
+                rows=tree.weights[position] if tree.counts_rows else None,
                 leaves=tree.leaves_before[position + tree.sizes[position]] - tree.leaves_before[position],
                 mix=() if counts is None else _mix(counts[position]),
                 rule=rules_at.get(position),

@@ -6,11 +6,12 @@ from typing import Any
 from treegen.driver.arguments import with_flags
 from treegen.driver.result import Build
 from treegen.emit import environment
-from treegen.model import Model
+from treegen.model import Model, in_units
 from treegen.model.wording import printable
 from treegen.report import wording
 from treegen.report.drawing import DrawnNode, busiest_rules, drawn_nodes
 from treegen.report.plot import plot
+from treegen.report.signals import MOST_CHANNELS, signals
 from treegen.report.usage import usage
 from treegen.train import ClassificationScores
 
@@ -43,9 +44,11 @@ def page(build: Build) -> str:
     classes = scores.classes if isinstance(scores, ClassificationScores) else ()
     return _render(
         "report.html.j2",
-        build.model,
+        build.shown,
         build=build,
-        rules=busiest_rules(build.model, _MOST_RULES if len(build.model.trees) == 1 else _MOST_RULES // 5),
+        signals=signals(build),
+        MOST_CHANNELS=MOST_CHANNELS,
+        rules=busiest_rules(build.shown, _MOST_RULES if len(build.model.trees) == 1 else _MOST_RULES // 5),
         class_scores=classes,
         has_matrix=len(classes) <= _MOST_MATRIX_CLASSES,
         snippets={code.backend.title: usage(code, build.rows, _MOST_LISTED) for code in build.codes},
@@ -55,7 +58,7 @@ def page(build: Build) -> str:
 
 
 def notebook_view(model: Model) -> str:
-    return _render("notebook.html.j2", model)
+    return _render("notebook.html.j2", in_units(model)[0])
 
 
 def _render(template: str, model: Model, **facts: Any) -> str:

@@ -7,9 +7,11 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from treegen.chips import CHIP_FACTS
+from treegen.driver.arguments import with_flags
 from treegen.driver.integer_inputs import IntegerSavings
+from treegen.driver.result import Build
 from treegen.emit import BACKENDS
-from treegen.explain import Rule
+from treegen.explain import Rule, weighting
 from treegen.model import Model
 from treegen.model.wording import counted, printable
 from treegen.report.drawing import DrawnNode
@@ -20,6 +22,8 @@ from treegen.verification.costs import MeasuredCost
 if TYPE_CHECKING:
     from treegen.budget import Fit
     from treegen.deploy import Board
+
+_USUAL_MEGAHERTZ = 16
 
 
 def listed(names: Sequence[object], most: int = 6) -> str:
@@ -66,9 +70,65 @@ def method(evaluation: Evaluation, fitted_on: str) -> str:
     return f"Held out: {evaluation.method}. The model itself was fitted on {fitted_on}."
 
 
-def scored_row(fitted_on: str) -> str:
+def scored_row(build: Build) -> str:
     """Only training knows that a row was held out."""
-    return "held-out row" if fitted_on else "test row"
+    return f"{'held-out' if build.fitted_on else 'test'} {'window' if build.model.stream else 'row'}"
+
+
+def remarks(build: Build) -> list[str]:
+    """Return what must be read beside the score."""
+    lines = [*(build.evaluation.caveats if build.evaluation else ()), weighting(build.model)]
+    if build.window_advice:
+        files = shlex.join(map(str, build.inputs)) if len(build.inputs) in range(1, 5) else "DATA"
+        lines.append(
+            "These rows look like raw samples, and this model classifies one sample at a time. To learn from "
+            f"stretches of the signal, run: treegen build {files} --window {build.window_advice}"
+        )
+    return [with_flags(line) for line in lines if line]
+
+
+def stream(build: Build) -> list[str]:
+    """Say how samples become answers, and what the functions beside `predict` were measured to do."""
+    if not (own := build.model.stream):
+        return []
+
+    def span(samples: int) -> str:
+        return counted(samples, "sample") + (f" ({samples / own.rate:.3g} s)" if own.rate else "")
+
+    rate = f" at {own.rate:g} Hz" if own.rate else ""
+    lines = [
+        f"Each answer is for {span(own.window)} of {counted(len(own.channels), 'channel')}{rate}, "
+        f"and one comes every {span(own.hop)}."
+    ]
+    if own.trigger:
+        lines.append(
+            "The recordings are bursts, so a trigger waits for one to start, and gives no answer at rest."
+        )
+    if build.familiar is not None:
+        lines.append(f"{percent(build.familiar)} of held-out windows pass the check of resemblance.")
+    if steady := build.debouncing:
+        lines.append(
+            f"Debouncing over {steady.patience} takes accuracy from {percent(steady.plain_accuracy)} "
+            f"to {percent(steady.accuracy)}, and delays a change by {span(steady.delay)}."
+        )
+    return lines
+
+
+def measured(build: Build) -> str:
+    return "all the work from one answer to the next" if build.model.stream else "predict"
+
+
+def load(build: Build) -> str:
+    """Say how busy a stream keeps the chip. Waits for flash can only add to it."""
+    own, cost, board = build.model.stream, build.chief_cost, build.board
+    if not (own and own.rate and cost and cost.mean):
+        return ""
+    each_second = cost.mean * own.rate / own.hop
+    words = (
+        f"At {own.rate:g} Hz, that is {each_second:,.0f} {cost.unit} a second on {chip_title(cost.target)}"
+    )
+    clock = (board and board.megahertz) or _USUAL_MEGAHERTZ
+    return f"{words}: at least {each_second / clock / 1e4:.2g}% of the CPU at {clock:g} MHz."
 
 
 def support(node: DrawnNode, with_leaves: bool = True) -> str:
@@ -82,7 +142,10 @@ def evidence(rule: Rule) -> str:
     """Say how many training rows stand behind a rule, and how sure it is if that is less than fully."""
     rows = [] if rule.rows is None else [counted(rule.rows, "row")]
     is_unsure = rule.rows != 0 and rule.probability not in (None, 1)
-    return ", ".join([*rows, percent(rule.probability)] if is_unsure else rows)
+    sure = percent(rule.probability)
+    if rule.share is not None:
+        sure = f"{percent(rule.share)}, reweighted to {sure}"
+    return ", ".join([*rows, sure] if is_unsure else rows)
 
 
 def metric(fit: "Fit") -> str:
