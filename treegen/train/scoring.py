@@ -48,7 +48,7 @@ class Scored:
     notes: tuple[str, ...]
 
 
-class _Trial(NamedTuple):
+class _Measurement(NamedTuple):
     evaluation: Evaluation
     held: HeldOut
     last: Fitted
@@ -134,7 +134,7 @@ class _Loop:
             renumber(model, self.job.classes) if self.job.settings.classes else model, fitted.source
         )
 
-    def measure(self, held: HeldOut, way: RowStructure, answer: Answer) -> _Trial:
+    def measure(self, held: HeldOut, way: RowStructure, answer: Answer) -> _Measurement:
         table, copies, tested, answers = self.table, way.copies, [], []
         for fold in held.folds:
             fitted = self.fit(fold.fit)
@@ -155,7 +155,7 @@ class _Loop:
         )
         if copied := sum(len(fold.test) for fold in held.folds) - len(rows):
             evaluation = replace(evaluation, caveats=(_left_out(copied), *evaluation.caveats))
-        return _Trial(evaluation, held, fitted)
+        return _Measurement(evaluation, held, fitted)
 
 
 def _score(
@@ -171,7 +171,7 @@ def _score(
     return with_interval(job.score(label, answers, method), outcomes, clusters, len(np.unique(units)))
 
 
-def _cautious(blocks: _Trial, shuffled: _Trial, has_clock: bool) -> _Trial:
+def _cautious(blocks: _Measurement, shuffled: _Measurement, has_clock: bool) -> _Measurement:
     """Lead with the worse score where the two really disagree, and give the other beside it."""
     if not disagree(blocks.evaluation, shuffled.evaluation):
         return blocks if has_clock else shuffled
