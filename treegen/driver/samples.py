@@ -14,7 +14,7 @@ from treegen.streams.recordings import Indexes, Recordings, split_recordings
 from treegen.tables import Table
 
 _MOST_READINGS = 2**24  # of windows that are kept to tune for and to check on
-_SHORTEST_RECORDING, _SLOWEST_RATE = 30, 2.0
+_SHORTEST_RECORDING, _LONGEST_BURST, _SLOWEST_RATE = 30, 256, 2.0
 _LEAST_LIKENESS, _LEAST_CROSSINGS = 0.3, 0.03
 _MOST_JUDGED = 50_000
 
@@ -38,7 +38,9 @@ def window_advice(table: Table) -> str | None:
     crossings = (swings * swings.shift() < 0).mean()
     if ((level | strength) & (crossings > _LEAST_CROSSINGS)).mean() < 0.5:
         return None
-    are_bursts = len(found.lengths) > 4 and length <= 512 and np.mean(found.lengths == length) > 0.8
+    are_bursts = (
+        len(found.lengths) > 4 and length <= _LONGEST_BURST and np.mean(found.lengths == length) > 0.8
+    )
     return str(length) if are_bursts else "auto"
 
 
