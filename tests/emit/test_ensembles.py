@@ -12,6 +12,7 @@ from treegen.chips import Target
 from treegen.emit import generate
 from treegen.layouts import Options
 from treegen.model import Leaf, Model, Threshold, Tree, at_most
+from treegen.targets import LANGUAGES
 from treegen.verification import edge_rows
 
 BUILDS = [
@@ -106,3 +107,12 @@ def test_the_exponential_keeps_its_carry_under_the_oldest_rustc_on_avr():
 def test_a_leaf_keeps_its_carry_in_rust_on_avr():
     trial = trial_of(307)  # two of its leaves add amounts with the same low half
     assert not faults([(trial, trial.code("rust", Options("avr")))], Target("avr"), most_rows=50)
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_a_softmax_of_sums_too_wide_for_32_bits_builds(language):
+    stumps = (Tree((Threshold(0, n, False), Leaf((0.0,)), Leaf((90.1 + n / 7,))), n % 3) for n in range(60))
+    trial = Trial("wide", Model(floats(1), tuple(stumps), (0.0,) * 3, (0, 1, 2), link="softmax"))
+    code = trial.code(language, Options(layout="branches"))
+    assert code.plan.program.ensemble.type == "int64"
+    assert not faults([(trial, code)], Target())

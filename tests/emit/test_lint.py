@@ -15,7 +15,7 @@ from tests.support.toolchain import includes, succeed, write
 from treegen import chips
 from treegen.emit import generate
 from treegen.layouts import Options
-from treegen.model import Leaf, Model, Threshold, Tree
+from treegen.model import Feature, Leaf, Model, Threshold, Tree
 from treegen.model.wording import describe
 from treegen.targets import CHIPS, GOALS, LANGUAGES, LAYOUTS
 
@@ -48,13 +48,20 @@ def test_clippy_is_content_whether_or_not_the_module_is_public(trials, tmp_path,
     succeed([clippy, *flags, "lib.rs"], tmp_path)
 
 
+def binary_votes():
+    """It stops early where its unsigned sum is still 0, and tests a flag."""
+    stumps = (Tree((Threshold(n, 0.5, False), Leaf((1.0, 0.0)), Leaf((0.0, 1.0)))) for n in range(5))
+    return Model((*floats(4), Feature("flag", "uint8")), tuple(stumps), (0.0, 0.0), (0, 1), divisor=5)
+
+
 @pytest.mark.parametrize(("language", "suffix", "first"), [("c", "c", 0), ("cpp", "cpp", 1)])
 def test_cppcheck_finds_nothing(trials, tmp_path, language, suffix, first):
     codes = every_layout(trials, language)[first::6]
     codes.append(trials[-1].code(language, Options("cortex-m4f", layout="branches")))  # it prepares readings
+    codes.append(generate(binary_votes(), "votes", language, Options(layout="branches")))
     write(tmp_path, *codes)
     (tmp_path / f"all.{suffix}").write_text(includes(codes))
-    checks = ["--enable=warning,performance,portability", "--error-exitcode=1", "--quiet", "-D__GNUC__"]
+    checks = ["--enable=style", "--error-exitcode=1", "--quiet", "-D__GNUC__"]
     succeed(["cppcheck", *checks, f"all.{suffix}"], tmp_path)
 
 

@@ -55,6 +55,7 @@ mod {{ name }};
 pub const ID: u32 = 0;
 static mut NEXT: *const u8 = core::ptr::null();
 
+#[inline(never)] // inlined, it meets the fault that `RustSyntax.in_memory_order` describes
 unsafe extern "C" fn take(to: *mut u8, size: usize) {
     to.copy_from_nonoverlapping(NEXT, size);
     NEXT = NEXT.add(size);

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treegen.chips.avr import run_avr
-from treegen.chips.building import Source, compile_model, firmware, size_probe
+from treegen.chips.building import HandWritten, compile_model, firmware, size_probe
 from treegen.chips.facts import HOST, Target, as_target
 from treegen.chips.failures import CannotRun
 from treegen.chips.image import Image
@@ -51,7 +51,7 @@ class Measurement:
 
 
 def measure(
-    model: Code | Source, rows: NDArray[Any], target: Target | str, call: Call = "predict"
+    model: Code | HandWritten, rows: NDArray[Any], target: Target | str, call: Call = "predict"
 ) -> Measurement:
     """Time one call on each row. A few hundred rows are enough, and thousands are slow."""
     if not len(rows):
@@ -83,7 +83,7 @@ def measure(
     return with_room(_chip(target), attempt)
 
 
-def flash_size(model: Code | Source, target: Target | str, call: Call = "predict") -> int:
+def flash_size(model: Code | HandWritten, target: Target | str, call: Call = "predict") -> int:
     """Return `measure`'s flash alone. This needs no simulator, and so it works for Xtensa too."""
 
     def attempt(target: Target, folder: Path) -> int:
@@ -113,7 +113,7 @@ def _soft_float(image: Image) -> tuple[str, ...]:
     return tuple(sorted(filter(_SOFT_FLOAT.fullmatch, image.symbols)))
 
 
-def _growth(model: Code | Source, compiled: str, target: Target, folder: Path) -> tuple[int, int]:
+def _growth(model: Code | HandWritten, compiled: str, target: Target, folder: Path) -> tuple[int, int]:
     image = size_probe(compiled, target, folder)
     has_c_compiler = BACKENDS[model.language].is_header
     empty = _without_model(replace(target, flags=(), compiler=target.compiler if has_c_compiler else None))
@@ -122,6 +122,6 @@ def _growth(model: Code | Source, compiled: str, target: Target, folder: Path) -
 
 @cache
 def _without_model(target: Target) -> Image:
-    nothing = Source(EMPTY_MODEL.read_text(encoding="utf-8"))
+    nothing = HandWritten(EMPTY_MODEL.read_text(encoding="utf-8"))
     with scratch_folder() as folder:
         return size_probe(compile_model(nothing, target, "predict", folder), target, folder)

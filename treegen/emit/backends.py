@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from treegen.emit import literals, names
-from treegen.emit.c_dialect import CDialect, CppDialect
-from treegen.emit.dialect import Dialect
-from treegen.emit.rust_dialect import RustDialect
+from treegen.emit.c_syntax import CppSyntax, CSyntax
+from treegen.emit.rust_syntax import RustSyntax
+from treegen.emit.syntax import Syntax
 from treegen.layouts import Options, Plan, UnfitLayoutError, plan
 from treegen.model import Model, Rows
 from treegen.targets import LANGUAGES, Language, require_choice
@@ -24,7 +24,7 @@ class Backend:
     """The folder of its templates, and the name of any other template that is written once a family."""
     choose_names: Callable[[Model, str], names.Names]
     literals: literals.Literals
-    dialect: type[Dialect]
+    syntax: type[Syntax]
     is_header: bool = True
     """Whether a C or C++ compiler builds it, so that a sketch can include it. If not, rustc does."""
     is_scoped: bool = True
@@ -54,8 +54,8 @@ class Backend:
 
 
 _ALL = (
-    Backend("c", "C", ".h", ".c", "c", names.c_names, literals.C, CDialect, is_scoped=False),
-    Backend("cpp", "C++", ".hpp", ".cpp", "c", names.cpp_names, literals.C, CppDialect),
+    Backend("c", "C", ".h", ".c", "c", names.c_names, literals.C, CSyntax, is_scoped=False),
+    Backend("cpp", "C++", ".hpp", ".cpp", "c", names.cpp_names, literals.C, CppSyntax),
     Backend(
         "rust",
         "Rust",
@@ -64,7 +64,7 @@ _ALL = (
         "rust",
         names.rust_names,
         literals.RUST,
-        RustDialect,
+        RustSyntax,
         is_header=False,
         reads_progmem=False,
     ),

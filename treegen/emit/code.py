@@ -54,13 +54,13 @@ def generate_all(
 def _render(plan: Plan, name: str, backend: Backend) -> Code:
     names, filename = backend.choose_names(plan.model, name), name + backend.suffix
     about = {"plan": plan, "model": plan.model, "program": plan.program, "backend": backend}
-    dialect = backend.dialect(plan, name, names, backend.literals)
+    syntax = backend.syntax(plan, name, names, backend.literals)
     spelling = {
         "name": name,
         "language": backend.name,
         "names": names,
         "filename": filename,
-        backend.family: dialect,
+        backend.family: syntax,
     }
     text = environment().get_template(backend.template).render(about | spelling)
     return Code(plan, name, backend.name, names, filename, text)

@@ -13,7 +13,7 @@ _PIECE = 14  # bytes, which fill a line if each is a character constant
 
 
 @dataclass(frozen=True)
-class Block:
+class LabelBlock:
     first: int
     texts: list[bytes]
     width: int
@@ -47,21 +47,21 @@ class Block:
                 yield from (*map(c_bytes, pieces[:-1]), f"{c_bytes(pieces[-1])},")
 
 
-def label_blocks(labels: Iterable[object]) -> list[Block]:
+def label_blocks(labels: Iterable[object]) -> list[LabelBlock]:
     """Start a new block where one width would waste more than the text takes. An empty label comes last."""
-    blocks: list[Block] = []
+    blocks: list[LabelBlock] = []
     first, texts, width, needed = 0, list[bytes](), 0, 0
     for text in (*map(utf8, labels), b""):
         size = len(text) + 1
         if max(width, size) * (len(texts) + 1) > 2 * (needed + size) + _FREE_PADDING:
-            blocks.append(Block(first, texts, width))
+            blocks.append(LabelBlock(first, texts, width))
             first, texts, width, needed = first + len(texts), [], 0, 0
         texts.append(text)
         width, needed = max(width, size), needed + size
-    return [*blocks, Block(first, texts, width)]
+    return [*blocks, LabelBlock(first, texts, width)]
 
 
-def fit_avr(blocks: Iterable[Block]) -> bool:
+def fit_avr(blocks: Iterable[LabelBlock]) -> bool:
     return sum(block.width * len(block.texts) for block in blocks) <= _MOST_BYTES_ON_AVR
 
 

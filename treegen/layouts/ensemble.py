@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from treegen.layouts.branches import Branches, LeafAction
 from treegen.layouts.parts import Routine, Signature, leader, narrowest, native_bits, vote_weight
-from treegen.layouts.prepared import Prepared
+from treegen.layouts.prepared import PreparedReading
 from treegen.model import Leaf, Model, Tree
 from treegen.passes import Sums
 from treegen.targets import Options
@@ -91,7 +91,7 @@ class Ensemble:
     """Whether that 1 is a tree's whole vote, shared among the classes. If not, it is a score of 1."""
     casts_to_float: bool
     """Whether a sum becomes a float by a cast. If not, integer arithmetic spares the chip soft-float."""
-    prepared: Mapping[int, Prepared] = field(default_factory=dict)
+    prepared: Mapping[int, PreparedReading] = field(default_factory=dict)
     """By feature."""
 
     @property
@@ -164,6 +164,8 @@ def frame(sums: Sums, options: Options) -> Ensemble:
     low, high = min(low, cutoff, 0), max(high, cutoff + 1, total, int(most.max()), max(base) - low)
     sum_type = narrowest(low, high)
     is_linear = link in ("identity", "signed_square")
+    if sum_type == "uint64" and not is_linear:  # the exponential takes an int64, and no sum passes 50 bits
+        sum_type = "int64"
     return Ensemble(
         sum_type,
         base,

@@ -21,7 +21,7 @@ _WORTH_OF_FLASH = 0.3  # 1% of the code is worth this many percent of the time
 
 
 @dataclass(frozen=True)
-class Prepared:
+class PreparedReading:
     test: PreparedTest
     cost: Cost
     search: Branches | None = None
@@ -34,7 +34,7 @@ class Prepared:
 
 def choose_prepared(
     model: Model, options: Options, whole: Cost, traffic: float, share_run: float
-) -> dict[int, Prepared]:
+) -> dict[int, PreparedReading]:
     """Prepare each feature for which that pays, in time or, at little cost in time, in flash.
 
     `whole` is the cost with none prepared. `traffic` is the share of samples that get as far as the
@@ -61,19 +61,19 @@ def choose_prepared(
     return {feature: _with_search(form, model, feature, options) for feature, form in chosen.items()}
 
 
-def _forms(feature: Feature, limits: Sequence[float], prices: Prices) -> Iterator[Prepared]:
+def _forms(feature: Feature, limits: Sequence[float], prices: Prices) -> Iterator[PreparedReading]:
     if limits[0] >= 0 and not feature.missing:
-        yield Prepared(PreparedTest(prices.magnitude_test, None), prices.magnitude)
+        yield PreparedReading(PreparedTest(prices.magnitude_test, None), prices.magnitude)
     if len(limits) < _MOST_BINS:
         # Only one test asks whether the reading is missing, so the rest cost about what a magnitude's do.
         flash = (prices.magnitude_test + prices.answer).flash * len(limits)
         cost = prices.magnitude * 2 + Cost(flash, prices.search_step * math.log2(len(limits) + 1))
-        yield Prepared(
+        yield PreparedReading(
             PreparedTest(prices.bin_test, {limit: place for place, limit in enumerate(limits)}), cost
         )
 
 
-def _with_search(form: Prepared, model: Model, index: int, options: Options) -> Prepared:
+def _with_search(form: PreparedReading, model: Model, index: int, options: Options) -> PreparedReading:
     """A search has a node for each limit, so it is built only once its form has been chosen."""
     if not form.test.bins:
         return form

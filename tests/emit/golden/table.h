@@ -56,7 +56,7 @@ typedef const __FlashStringHelper *table_text;
 #else
 typedef const char *table_text;
 #endif
-/** Returns a class's label in UTF-8. On AVR it lies in flash: use Serial.println, or puts_P. */
+/** Returns a class's label in UTF-8. On AVR it lies in flash: in C, use puts_P. */
 static inline table_text table_class_name(table_class which);
 
 #ifdef __GNUC__

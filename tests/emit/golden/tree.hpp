@@ -57,7 +57,7 @@ typedef const __FlashStringHelper *Text;
 #else
 typedef const char *Text;
 #endif
-/** Returns a class's label in UTF-8. On AVR it lies in flash: use Serial.println, or puts_P. */
+/** Returns a class's label in UTF-8. On AVR it lies in flash: in C, use puts_P. */
 static inline Text class_name(Class which);
 
 #ifdef __GNUC__
@@ -179,7 +179,7 @@ static inline Text class_name(Class which)
 TREE_INLINE uint32_t tree_load(const float *x)
 {
     typedef union TREE_GNU(__attribute__((may_alias)), ) { float value; uint32_t bits; } both;
-    return ((const both *)(const void *)x)->bits;
+    return static_cast<const both *>(static_cast<const void *>(x))->bits;
 }
 
 /* Whether x is above the limit, or else at most the limit. NaN is neither. */

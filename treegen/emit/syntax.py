@@ -23,7 +23,7 @@ _LARGEST_FLOAT = float(np.finfo(np.float32).max)
 
 
 @dataclass(frozen=True)
-class Dialect(ABC):
+class Syntax(ABC):
     plan: Plan
     name: str
     names: Names
@@ -145,7 +145,7 @@ class Dialect(ABC):
         if test.way == "bin":
             dtype = f"uint{self.ensemble.prepared[index].type.removeprefix('int')}"
             value, dtype = (self.cast(value, dtype), dtype) if test.missing_is_high else (value, "int32")
-            return f"{value} {'>' if test.is_above else '<='} {self.literals.integer(test.bin, dtype)}"
+            return f"{value} {self._operator_and_limit(test._replace(limit=test.bin), dtype)}"
 
         has_marker = bool(feature.missing and test.missing)
         if test.way in WAYS:
@@ -163,7 +163,11 @@ class Dialect(ABC):
         if test.limit == -math.inf:  # C has no literal for it
             return f"{'>=' if test.is_above else '<'} {self.number(-_LARGEST_FLOAT)}"
         limit = self.number(test.limit) if dtype == "float32" else self.literals.integer(test.limit, dtype)
-        return f"{'>' if test.is_above else '<='} {limit}"
+        return f"> {limit}" if test.is_above else self.at_most(limit)
+
+    def at_most(self, limit: str) -> str:
+        """Linters take `<= 0U` for a mistake."""
+        return f"== {limit}" if limit == "0U" else f"<= {limit}"
 
     def _is_missing(self, index: int, routine: Branches, method: str = "is_nan") -> str:
         if routine.features[index].missing:

@@ -1,16 +1,19 @@
 """How Rust spells the things that its templates mention."""
 
+from collections.abc import Mapping
 from typing import Any
 
-from treegen.emit.dialect import Dialect
+import numpy as np
+
 from treegen.emit.literals import comment, doc, rust_type
+from treegen.emit.syntax import Syntax
 from treegen.layouts import EntryPoint
 from treegen.layouts.branches import Branches
 from treegen.layouts.conditions import CategoryTest, LimitTest
 from treegen.layouts.parts import Signature
 
 
-class RustDialect(Dialect):
+class RustSyntax(Syntax):
     comment_form = " // {}"
 
     @property
@@ -85,6 +88,32 @@ class RustDialect(Dialect):
         if signature.returns == "class":
             return f"Class::at({found} as usize)"
         return found if signature.type == "uint32" else self.cast(found, signature.type)
+
+    # Types.
+
+    def in_memory_order(self, sizes: Mapping[int, int]) -> list[int]:
+        """Order a struct's fields, given how many values each holds.
+
+        On AVR, LLVM before 20 misreads a 16-bit word that starts 63 bytes in. With the widest fields
+        first, none starts at an odd place.
+        """
+        return (
+            sorted(sizes, key=lambda index: -sizes[index]) if self.plan.options.traits.is_8_bit else [*sizes]
+        )
+
+    @property
+    def feature_order(self) -> list[int]:
+        sizes = (
+            f.code_count if f.is_category else 256 ** np.dtype(f.type).itemsize for f in self.model.features
+        )
+        return self.in_memory_order(dict(enumerate(sizes)))
+
+    @property
+    def prepared_order(self) -> list[int]:
+        prepared = self.ensemble.prepared
+        return self.in_memory_order(
+            {index: 256 ** np.dtype(prepared[index].type).itemsize for index in prepared}
+        )
 
     # Functions.
 

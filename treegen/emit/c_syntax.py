@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
-from treegen.emit.dialect import Dialect
 from treegen.emit.literals import c_type, code_labels, comment
+from treegen.emit.syntax import Syntax
 from treegen.layouts import EntryPoint
 from treegen.layouts.conditions import WAYS
 from treegen.layouts.parts import Array, Signature, narrowest
@@ -52,7 +52,7 @@ class Enum(NamedTuple):
     """Each constant, with its label."""
 
 
-class CDialect(Dialect):
+class CSyntax(Syntax):
     comment_form = " /* {} */"
     is_cpp: ClassVar[bool] = False
 
@@ -268,7 +268,7 @@ class CDialect(Dialect):
         return f"(({cases[0]}) || {cases[1]})" if cases[1:] else "".join(cases)
 
 
-class CppDialect(CDialect):
+class CppSyntax(CSyntax):
     is_cpp = True
 
     def public(self, name: str) -> str:
