@@ -62,7 +62,7 @@ class CSyntax(Syntax):
         return self.name.upper()
 
     def public(self, name: str) -> str:
-        return f"{self.name}_{name}"
+        return f"{self.name}_{self.entry_name(name)}"
 
     def type_name(self, name: str) -> str:
         return f"{self.name}_{name}"
@@ -272,7 +272,7 @@ class CppSyntax(CSyntax):
     is_cpp = True
 
     def public(self, name: str) -> str:
-        return name
+        return self.entry_name(name)
 
     def type_name(self, name: str) -> str:
         return name.capitalize()

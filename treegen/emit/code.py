@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from treegen.emit.backends import BACKENDS, Backend, backend
 from treegen.emit.names import Names, require_name
 from treegen.emit.rendering import environment
+from treegen.emit.stream_syntax import StreamSyntax
 from treegen.layouts import Options, Plan
 from treegen.model import Model, Rows
 from treegen.targets import Language
@@ -61,6 +62,7 @@ def _render(plan: Plan, name: str, backend: Backend) -> Code:
         "names": names,
         "filename": filename,
         backend.family: syntax,
+        "stream": plan.stream and StreamSyntax(plan.stream, syntax),
     }
     text = environment().get_template(backend.template).render(about | spelling)
     return Code(plan, name, backend.name, names, filename, text)

@@ -30,7 +30,7 @@ class RustSyntax(Syntax):
         return "CLASS_COUNT" if self.model.is_classifier else "OUTPUT_COUNT"
 
     def public(self, name: str) -> str:
-        return name
+        return self.entry_name(name)
 
     def private(self, name: str) -> str:
         return name
@@ -152,10 +152,12 @@ class RustSyntax(Syntax):
         """A model's numbers and shape are what they are, whatever Clippy makes of them."""
         tests = [line.test for line in routine.lines if isinstance(line.test, LimitTest)]
         has_floats = routine.signature.returns == "value" or any(map(routine.reads_float, tests))
+        ends_idly = any(line.is_last and line.action and not line.action.additions for line in routine.lines)
         applies = {
             "absurd_extreme_comparisons": not all(map(routine.reads_float, tests)),
             "approx_constant": has_floats,
             "excessive_precision": has_floats,
+            "needless_return": routine.signature.returns == "nothing" and ends_idly,
             "single_match": any(line.kind == "pass" for line in routine.lines),
         }
         return [f"clippy::{lint}" for lint, is_needed in applies.items() if is_needed]

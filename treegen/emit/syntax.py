@@ -73,6 +73,11 @@ class Syntax(ABC):
     def model(self) -> Model:
         return self.plan.model
 
+    def entry_name(self, name: str) -> str:
+        """A stream takes the plain names, so the trees' own functions say what they read."""
+        is_taken = self.plan.stream and any(own.name == name for own in self.plan.entry_points)
+        return f"{name}_from_features" if is_taken else name
+
     @property
     def is_plain(self) -> bool:
         return self.plan.options.is_plain

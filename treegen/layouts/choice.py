@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -17,6 +17,7 @@ from treegen.layouts.lookup import MOST_CELLS
 from treegen.layouts.many_trees import ManyTrees
 from treegen.layouts.parts import Array, Routine, UnfitLayoutError
 from treegen.layouts.program import Program
+from treegen.layouts.stream import StreamProgram, plan_stream
 from treegen.model import Model, Rows
 from treegen.targets import LayoutName, Options
 
@@ -42,6 +43,8 @@ class Plan:
     inputs: Inputs
     readers: Sequence[Branches]
     program: Program
+    stream: StreamProgram | None = None
+    """What makes the features from samples, where the model has a stream."""
 
     @property
     def flash(self) -> int:
@@ -78,7 +81,7 @@ class Plan:
 
     @property
     def reads_tables(self) -> bool:
-        return any(routine.arrays for routine in self.program.routines)
+        return any(own.arrays for own in (*self.program.routines, self.stream) if own)
 
     @property
     def helpers(self) -> list[Routine]:
@@ -127,13 +130,16 @@ class Plan:
     @cached_property
     def remarks(self) -> list[str]:
         """For each feature, anything that the firmware's author should know."""
-        return [self.inputs.remark(i, i in self.model.used_features) for i in range(len(self.model.features))]
+        features = range(len(self.model.features))
+        read = features if self.stream else self.model.used_features  # linear scores read what trees do not
+        return [self.inputs.remark(index, index in read) for index in features]
 
 
 def plan(model: Model, options: Options, rows: Rows | None = None) -> Plan:
     """Decide everything about the code. `rows` show what is common, and never change an answer."""
     fingerprint = model.fingerprint
-    model, inputs = choose_inputs(model, options)
+    stream = plan_stream(model, options)  # if there is one, `inputs` is about its samples
+    model, inputs = choose_inputs(model, replace(options, inputs="struct") if stream else options)
     rows = rows[:: len(rows) // _MOST_TUNING_ROWS + 1] if rows is not None and len(rows) else None
     layouts = (LoneTree if len(model.trees) == 1 else ManyTrees)(model, inputs, options, rows)
 
@@ -142,7 +148,7 @@ def plan(model: Model, options: Options, rows: Rows | None = None) -> Plan:
         program = layouts.lookup(MOST_CELLS) if layout == "lookup" else getattr(layouts, layout)()
     else:
         layout, program = _best(layouts, options)
-    return Plan(model, options, layout, fingerprint, inputs, readers(model, inputs, options), program)
+    return Plan(model, options, layout, fingerprint, inputs, readers(model, inputs, options), program, stream)
 
 
 def _best(layouts: LoneTree | ManyTrees, options: Options) -> tuple[LayoutName, Program]:

@@ -22,7 +22,7 @@ from treegen.loops.printer import ATOM, COMPARISON, COMPOUND, PREFIX, SELECT, Pr
 from treegen.loops.statements import Function, Statement
 
 _FITS_INT = ("bool", "int8", "uint8", "int16")
-_KEEP_THEIR_TYPE = ("variable", "field", "element", "call", "cast", "wrapping")
+_KEEP_THEIR_TYPE = ("variable", "part", "field", "element", "call", "cast", "wrapping")
 
 
 class CPrinter(Printer):
@@ -106,7 +106,7 @@ class CPrinter(Printer):
     def _type(self, type: Type) -> str:
         if isinstance(type, Struct):
             return self._global(type.name)
-        return f"{type}_t" if type in INTEGERS else self.names.get(str(type), str(type))
+        return f"{type}_t" if type in INTEGERS else {"float32": "float"}.get(str(type), str(type))
 
     def _stored(self, value: Expr) -> str:
         """Spell a value that is assigned, passed or returned."""
@@ -165,7 +165,7 @@ class CPrinter(Printer):
         match own.op, own.operands:
             case "constant", _:
                 return _literal(own, False)
-            case "variable", _:
+            case "variable" | "part", _:
                 return Text(self.names.get(own.name, own.name))
             case "field", (struct,):
                 arrow = "->" if self.is_borrowed(struct) and not self.references else "."
@@ -176,6 +176,8 @@ class CPrinter(Printer):
                 return Text(f"{self._text(array).text}[{self._text(_unwidened(index)).text}]")
             case "call", arguments:
                 return Text(f"{self._global(own.name)}({', '.join(map(self._argument, arguments))})")
+            case "bits", (place,):
+                return Text(f"{self._global(own.name)}(&{self._text(place).text})")
             case "cast", (value,):
                 return self._cast(own.type, self._text(value))
             case "not", (value,):

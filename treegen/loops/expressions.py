@@ -39,7 +39,7 @@ class Struct:
 
 
 Type: TypeAlias = str | ArrayOf | Struct
-"""A string is one of `INTEGERS`, or "bool"."""
+"""A string is one of `INTEGERS`, "bool", or a type that is only passed on or converted, as "float32" is."""
 Operand: TypeAlias = "Expr | int"
 
 
@@ -69,7 +69,7 @@ class Expr:
     op: str
     operands: tuple["Expr", ...] = ()
     name: str = ""
-    """Of a variable, table, field or called function."""
+    """Of a variable, table, field, part or called function."""
     known: tuple[int, int] | None = None
     """Its lowest and highest value, where more is known than the type tells."""
 
@@ -84,7 +84,7 @@ class Expr:
 
     @property
     def span(self) -> tuple[int, int]:
-        return self.known or ((0, 1) if self.type == "bool" else INTEGERS[str(self.type)])
+        return self.known or INTEGERS.get(str(self.type), (0, 1 if self.type == "bool" else 2**64))
 
     @property
     def value(self) -> int | None:
@@ -165,6 +165,16 @@ def table(name: str, type: str, length: int) -> Expr:
 def call(name: str, returns: Type, *arguments: Expr) -> Expr:
     """Call a function that changes nothing, and that a template defines. A `Function` is called directly."""
     return Expr(returns, "call", arguments, name)
+
+
+def part(whole: Expr, name: str, type: str) -> Expr:
+    """Read something from a variable in a way that only the printer's `names` can spell."""
+    return Expr(type, "part", (whole,), name)
+
+
+def bits_of(place: Expr) -> Expr:
+    """Read a "float32" as its bits. In C, the file must define `load` for that."""
+    return Expr("uint32", "bits", (place,), "load")
 
 
 def minimum(a: Operand, b: Operand) -> Expr:

@@ -1,5 +1,7 @@
 """Functions as safe Rust that links no panic machinery, and that Clippy accepts."""
 
+from dataclasses import replace
+
 from treegen.loops.expressions import INTEGERS, ArrayOf, Expr, Struct, Type, holds, maximum, width
 from treegen.loops.printer import ATOM, COMPOUND, PREFIX, PRODUCT, SELECT, Printer, Text, infix
 from treegen.loops.statements import Function, Statement
@@ -68,7 +70,7 @@ class RustPrinter(Printer):
             return f"[{self._type(type.element)}; {type.length}]"
         if isinstance(type, Struct):
             return self.names.get(type.name, type.name.title().replace("_", ""))
-        return f"{type[0]}{width(type)}" if type in INTEGERS else self.names.get(type, type)
+        return f"{type[0]}{width(type)}" if type in INTEGERS else {"float32": "f32"}.get(type, type)
 
     def _typed(self, own: Expr) -> Text:
         """Spell a value whose type nothing beside it gives away."""
@@ -128,7 +130,7 @@ class RustPrinter(Printer):
                 return Text(
                     f"{value:_}" if abs(value) >= 100_000 else str(value), PREFIX if value < 0 else ATOM
                 )
-            case "variable", _:
+            case "variable" | "part", _:
                 return Text(self.names.get(own.name, own.name))
             case "table", _:
                 return Text(self.names.get(own.name, own.name.upper()))
@@ -142,12 +144,14 @@ class RustPrinter(Printer):
                 return Text(
                     f"{self.names.get(own.name, own.name)}({', '.join(map(self._argument, arguments))})"
                 )
-            case "cast", (value,) if value.type == "bool" or holds(own.type, INTEGERS[str(value.type)]):
+            case "cast", (value,) if holds(own.type, replace(value, known=None).span):
                 return Text(f"{self._type(own.type)}::from({self._text(value).text})")
             case "cast", (value,):  # always in parentheses, since `as u8 < x` would start a generic
                 return Text(f"{self._text(value).within(PREFIX)} as {self._type(own.type)}", SELECT)
             case "not" | "negate", (value,):
                 return Text(f"{'!' if own.op == 'not' else '-'}{self._text(value).within(ATOM)}", PREFIX)
+            case "bits", (place,):
+                return self._method("to_bits", place)
             case "abs", (value,):
                 return self._method("unsigned_abs", value)
             case "min" | "max", (a, b):

@@ -62,5 +62,5 @@ class Function:
     def mentions(self) -> frozenset[str]:
         """The names of the variables, tables and functions that it uses."""
         parts = (part for own in self.statements for part in own.parts[own.kind == "let" :])
-        kinds = ("variable", "table", "call")
+        kinds = ("variable", "table", "call", "bits")
         return frozenset(inner.name for part in parts for inner in part.walk() if inner.op in kinds)
