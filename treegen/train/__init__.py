@@ -14,7 +14,7 @@ if TYPE_CHECKING:
         RegressionScores,
         evaluate,
     )
-    from treegen.train.feature_importance import holds_fractions, importances, node_sums
+    from treegen.train.feature_importance import importances
     from treegen.train.holdout import RowStructure, hold_out
     from treegen.train.job import infer_task, plan_job
     from treegen.train.scoring import Fitted, Learner, fit_and_score
@@ -25,7 +25,7 @@ _MODULES = {
     "classifier": ["ID3Classifier"],
     "evaluation": ["AnomalyScores", "ClassificationScores", "Evaluation", "RegressionScores", "evaluate"],
     "holdout": ["RowStructure", "hold_out"],
-    "feature_importance": ["holds_fractions", "importances", "node_sums"],
+    "feature_importance": ["importances"],
     "job": ["infer_task", "plan_job"],
     "scoring": ["Fitted", "Learner", "fit_and_score"],
     "trainer": ["Training", "as_fitted", "learner", "train"],
@@ -51,11 +51,9 @@ __all__ = [
     "evaluate",
     "fit_and_score",
     "hold_out",
-    "holds_fractions",
     "importances",
     "infer_task",
     "learner",
-    "node_sums",
     "plan_job",
     "train",
 ]
