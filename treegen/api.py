@@ -3,6 +3,7 @@
 import difflib
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from numbers import Integral, Real
 from os import PathLike
 from pathlib import Path
 from types import NoneType, UnionType
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
     from treegen.verification import Report
 
 Progress = Callable[[str | float], None]
+
+_ACCEPTED: dict[Any, Any] = {Path: str | PathLike, str: str | Real, int: Integral, float: Real, bool: bool}
 
 
 def build(source: Any, *, progress: Progress | None = None, **options: Any) -> "Build":
@@ -132,6 +135,8 @@ def _typed(option: Option, kind: Any, value: Any) -> Any:
         return get_origin(kind)(_typed(option, get_args(kind)[0], each) for each in items)
     if get_origin(kind) is Literal:
         require_choice(f"`{option.name}`", value, get_args(kind))
-    elif kind is Path or (kind is str and isinstance(value, int)):
-        return kind(value)
-    return value
+        return value
+    accepted = _ACCEPTED.get(kind, object)
+    if not isinstance(value, accepted) or (kind in (int, float) and isinstance(value, bool)):
+        raise InputError(f"`{option.name}` cannot be this {type(value).__name__}. {option.help.words}")
+    return kind(value) if kind in _ACCEPTED else value

@@ -68,7 +68,13 @@ def test_python_writes_a_crate_and_measures_layouts(pump_json):
 
 @pytest.mark.parametrize(
     ("options", "words"),
-    [({"max_dept": 2}, "`max_depth`"), ({"cycles": 500}, "Add `flash`"), ({"checks": "some"}, "none, host")],
+    [
+        ({"max_dept": 2}, "`max_depth`"),
+        ({"cycles": 500}, "Add `flash`"),
+        ({"checks": "some"}, "none, host"),
+        ({"max_depth": 2.5}, "`max_depth` cannot"),
+        ({"group": pd.Series([1])}, "`group` cannot"),
+    ],
 )
 def test_an_error_names_the_argument(iris, options, words):
     with pytest.raises(InputError, match=words) as caught:

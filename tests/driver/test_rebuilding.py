@@ -3,10 +3,11 @@
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from tests.support.cli import treegen
-from treegen import load
+from treegen import InputError, build, load
 
 QUICK = "--checks", "none", "--lang", "c"
 
@@ -78,3 +79,20 @@ def test_a_folder_built_again_from_itself_keeps_its_scores(iris):
     again = treegen("build", "out", "-o", "out", *QUICK, "--json").json
     assert again["evaluation"] == first["evaluation"] and again["fitted_on"] == first["fitted_on"]
     assert "On held-out rows" in Path("out/report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("form", [(), ("--as", "cargo")])
+def test_an_export_moves_no_number_either(form):
+    for name, classes in (("a.json", ["idle", "run"]), ("b.json", ["idle", "jam", "run"])):
+        treegen("train", table(*classes), "-o", name)
+    assert treegen("export", "a.json", "-o", "firmware", *form).status == 0
+    refused = treegen("export", "b.json", "-o", "firmware", *form)
+    assert refused.status == 2 and "--classes idle,run,jam" in refused.err
+    assert treegen("export", "b.json", "-o", "firmware", *form, "--classes", "idle,run,jam").status == 0
+
+
+def test_two_frames_do_not_share_the_default_folder(iris, tennis):
+    for _ in range(2):
+        build(pd.read_csv(iris), checks="none")
+    with pytest.raises(InputError, match="sepal_length"):
+        build(pd.read_csv(tennis), checks="none")

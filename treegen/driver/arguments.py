@@ -177,6 +177,9 @@ class ExportOptions(SourceOptions):
         Help(None, "Write a whole library, with DIR as its root.", "--as"),
     ] = None
     check: Annotated[bool, Help(None, "Write nothing, and fail if DIR is out of date.")] = False
+    classes: Annotated[
+        tuple[str, ...] | None, Help("A,B,C", "The classes, in the order of their numbers.")
+    ] = None
     code: CodeOptions = CodeOptions()
     data: Data = None
     voting: Voting = "soft"

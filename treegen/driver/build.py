@@ -9,18 +9,18 @@ from treegen.budget import budget_that_fits
 from treegen.deploy import Board, find_board, require_room, write_project
 from treegen.driver.arguments import BuildOptions, CodeOptions, SourceOptions
 from treegen.driver.checks import check_and_measure
-from treegen.driver.earlier import FOLDER_SUFFIX, require_same_input, require_same_numbers, stem
+from treegen.driver.earlier import FOLDER_SUFFIX, origin_of, require_same_numbers, require_same_origin, stem
 from treegen.driver.generating import generate_code
 from treegen.driver.log import Log
 from treegen.driver.record import read_record, record_path, stale_code
 from treegen.driver.result import Build
-from treegen.driver.sources import Opened, is_model, open_model, paths_in, read_rows
+from treegen.driver.sources import Opened, is_model, open_model, paths_in, read_rows, renumbered
 from treegen.driver.train import budget_of, learn
 from treegen.emit import require_name
 from treegen.errors import InputError
 from treegen.files import is_among, is_replaceable, require_writable, write_files
 from treegen.importers import saved_models
-from treegen.model import dumps, load, renumber
+from treegen.model import dumps, load
 from treegen.options import as_list, given, refuse
 from treegen.targets import LANGUAGES
 from treegen.train import Evaluation, evaluate
@@ -32,10 +32,9 @@ def build(inputs: Any, options: BuildOptions, page: Callable[[Build], str], log:
     """Write nothing unless every step succeeds. `page` makes the report."""
     code, board = _target(options)
     paths = [*paths_in(inputs), *paths_in(options.data), *paths_in(options.test)]
-    named_after = None if options.output else next(iter(paths_in(inputs)), None)
-    folder = options.output or Path(stem(named_after) + FOLDER_SUFFIX)
+    folder = options.output or Path(stem(inputs) + FOLDER_SUFFIX)
     saved = folder / f"{code.name}.json"
-    require_same_input(saved, named_after)
+    require_same_origin(saved, None if options.output else origin_of(inputs))  # before the wait
     require_writable([folder / _PAGE, record_path(saved)], paths)
 
     if any(map(is_model, as_list(inputs))):
@@ -44,13 +43,15 @@ def build(inputs: Any, options: BuildOptions, page: Callable[[Build], str], log:
         refuse([*given(options.opening), *given(options).keys() & {"data", "voting"}], "training")
         require_writable([saved], paths)
         result = learn(inputs, options, code, log)
-    if not options.settings.classes:
-        require_same_numbers(saved, result.model)
+    origin = None if options.output else origin_of(inputs, result.model)
+    require_same_origin(saved, origin)
 
     result = replace(result, board=board, codes=tuple(generate_code(result.opened, code, LANGUAGES, log)))
+    if not options.settings.classes:
+        require_same_numbers(saved, result.model, _own_files(result, saved))
     _require_place(result, saved, [*paths, *result.inputs])
     result = check_and_measure(result, options.checks, code.lang, log)
-    return _write(result, saved, named_after, page, log)
+    return _write(result, saved, origin, page, log)
 
 
 def _target(options: BuildOptions) -> tuple[CodeOptions, Board | None]:
@@ -83,7 +84,7 @@ def _import(inputs: Sequence[Any], options: BuildOptions, code: CodeOptions, log
     reading = SourceOptions(options.opening, options.columns.label, options.files)
     opened = open_model(given_model, data, reading, log, options.voting)
     if options.settings.classes:
-        opened = _renumbered(opened, options.settings.classes, log)
+        opened = renumbered(opened, options.settings.classes, log)
     if budget:
         budget, notes = budget_that_fits(opened.model, budget, opened.rows)
         opened = replace(opened, model=replace(opened.model, budget=budget))
@@ -92,19 +93,6 @@ def _import(inputs: Sequence[Any], options: BuildOptions, code: CodeOptions, log
     if options.test is not None:  # `data` is never scored, since the model may have been trained on it
         return replace(result, evaluation=_score(opened, options.test, reading, log))
     return result.with_scores(read_record(opened.path)) if opened.path else result
-
-
-def _renumbered(opened: Opened, classes: Sequence[Any], log: Log) -> Opened:
-    model = renumber(opened.model, classes)
-    if len(model.trees) > 1 and model.link == "identity" and model.classes != opened.model.classes:
-        rows = opened.data
-        changed = (
-            ""
-            if rows is None
-            else f", as on {(model.predict(rows) != opened.model.predict(rows)).sum():,} of your rows"
-        )
-        log.note(f"A draw between classes now goes to the first in the new order{changed}.")
-    return replace(opened, model=model, source=model)
 
 
 def _score(opened: Opened, test: Any, reading: SourceOptions, log: Log) -> Evaluation:
@@ -137,13 +125,11 @@ def _require_place(result: Build, saved: Path, inputs: Sequence[Path]) -> None:
         )
 
 
-def _write(
-    result: Build, saved: Path, named_after: Path | None, page: Callable[[Build], str], log: Log
-) -> Build:
+def _write(result: Build, saved: Path, origin: str | None, page: Callable[[Build], str], log: Log) -> Build:
     log.progress("Writing")
     folder, name, files = saved.parent, saved.stem, _own_files(result, saved)
     result = replace(result, files=(*files, folder / _PAGE), notes=tuple(log.notes))
-    files |= {folder / _PAGE: page(result), record_path(saved): result.record(named_after)}
+    files |= {folder / _PAGE: page(result), record_path(saved): result.record(origin)}
     stale = [path for path in stale_code(folder, name, result.model) if path not in files]
     remarks = [
         f"Removed {path}, which held an earlier model."

@@ -72,4 +72,4 @@ def _folder_for(source: Any) -> Path:
     if path and path.is_dir():
         return path
     is_in_one = path and path.absolute().parent.name.endswith(FOLDER_SUFFIX)
-    return path.parent if path and is_in_one else Path(stem(path) + FOLDER_SUFFIX)
+    return path.parent if path and is_in_one else Path(stem(source) + FOLDER_SUFFIX)

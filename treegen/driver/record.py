@@ -1,9 +1,8 @@
 """The record of a build: what its files hold, and what is known of its model. This is its one reader."""
 
-import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ from treegen.errors import InputError
 from treegen.files import SIGNATURE, checksum, read_text
 from treegen.importers import saved_models
 from treegen.model import Model, Rows, Tree
-from treegen.targets import Options
+from treegen.targets import Language, Options
 
 _LANGUAGES = {each.suffix: each.name for each in BACKENDS.values()}
 _BANNER = re.compile(r"Options: chip=(\S+) optimize=(\w+) layout=(\w+) inputs=(\w+)")
@@ -30,29 +29,31 @@ class CodeRecord:
 
 @dataclass(frozen=True)
 class Record:
-    about: str
-    id: int
-    code: dict[str, CodeRecord]
-    """By the file's name."""
-    named_after: str | None
-    """The input, where the output took its name from that."""
-    scores: dict[str, Any]
-    """The fields of a Build that only training can tell."""
+    about: str = f"A record {SIGNATURE}"
+    classes: tuple[str, ...] = ()
+    """As the code numbers them."""
+    code: dict[Language, CodeRecord] = field(default_factory=dict)
+    origin: str | None = None
+    """What the model was made from, where the output's name was left to the default."""
+    id: int | None = None
+    scores: dict[str, Any] = field(default_factory=dict)
+    """The fields of a Build that only training can tell, for the model of that id."""
+
+    def with_code(self, model: Model, codes: Sequence[Code]) -> "Record":
+        own = {
+            each.language: CodeRecord(checksum(each.text), each.plan.options, each.plan.program.shortcut)
+            for each in codes
+        }
+        return replace(self, classes=tuple(map(str, model.classes)), code={**self.code, **own})
+
+    @property
+    def text(self) -> str:
+        return msgspec.json.encode(replace(self, about=Record.about)).decode() + "\n"
 
 
 def record_path(saved: Path) -> Path:
-    """Return where the record of a saved model lies."""
+    """Return where the record lies for NAME.json, or for code of that name."""
     return saved.with_name(f".{saved.stem}.treegen")
-
-
-def record_text(model: Model, codes: Sequence[Code], named_after: Path | None, scores: dict[str, Any]) -> str:
-    code = {
-        each.filename: CodeRecord(checksum(each.text), each.plan.options, each.plan.program.shortcut)
-        for each in codes
-    }
-    origin = spelled_from_here(named_after) if named_after else None
-    record = Record(f"A record {SIGNATURE}", model.fingerprint, code, origin, scores)
-    return msgspec.json.encode(record).decode() + "\n"
 
 
 def read_record(saved: Path) -> Record | None:
@@ -61,12 +62,6 @@ def read_record(saved: Path) -> Record | None:
         return msgspec.json.decode(read_text(record_path(saved)), type=Record)
     except (OSError, msgspec.DecodeError):
         return None
-
-
-def spelled_from_here(path: Path) -> str:
-    here = Path.cwd()
-    is_on_this_drive = path.resolve().drive == here.drive
-    return Path(os.path.relpath(path.resolve(), here) if is_on_this_drive else path.resolve()).as_posix()
 
 
 def code_beside(saved: Path) -> list[Path]:
@@ -98,7 +93,7 @@ def holds(path: Path, model: Model) -> bool:
     return f"{model.fingerprint:08X}" in read_text(path).upper().replace("_", "")
 
 
-def read_code(path: Path, model: Model, rows: Rows | None, record: Record | None) -> tuple[Code, bool]:
+def read_code(path: Path, model: Model, rows: Rows | None, saved: Path | None) -> tuple[Code, bool]:
     """Return a file's Code, with the text that it holds now, and whether its plan is surely the same."""
     if not (options := _stated_options(path)):
         raise InputError(
@@ -108,8 +103,12 @@ def read_code(path: Path, model: Model, rows: Rows | None, record: Record | None
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is no longer UTF-8 text. Generate it again.") from error
-    own = record.code.get(path.name) if record and record.id == model.fingerprint else None
-    if own and f"(checksum {own.checksum})" in text:  # also after an edit, which is for the check to find
+    # Its own record lies beside it or at its library's root. A copy of a build's file has the build's.
+    places = path, path.parent.parent / path.name, saved
+    recorded = (own for place in places if place for own in (read_record(place) or Record()).code.values())
+    # An edit leaves the stated checksum as it was, and is for the check to find.
+    own = next((each for each in recorded if f"(checksum {each.checksum})" in text), None)
+    if own and holds(path, model):
         code = generate(
             model, path.stem, _LANGUAGES[path.suffix], replace(own.options, layout=options.layout)
         )
@@ -125,7 +124,7 @@ def _body(text: str) -> str:
 
 
 def _stated_options(path: Path) -> Options | None:
-    """Code that was exported, or copied into a project, has no record. Its banner has these few facts."""
+    """Code that was copied into a project may have no record. Its banner has these few facts."""
     try:
         found = _BANNER.search(read_text(path, _BANNER_LENGTH)) if path.suffix in _LANGUAGES else None
     except OSError as error:

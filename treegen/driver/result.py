@@ -9,7 +9,7 @@ import msgspec
 
 from treegen.driver.arguments import with_flags
 from treegen.driver.integer_inputs import IntegerSavings
-from treegen.driver.record import Record, record_text
+from treegen.driver.record import Record
 from treegen.driver.sources import Opened
 from treegen.emit import Code
 from treegen.explain import importances
@@ -104,9 +104,13 @@ class Build:
         passed = {check.language for check in self.checks if check.status == "passed"}
         return [code for code in self.codes if code.language not in passed]
 
-    def record(self, named_after: Path | None) -> str:
+    def record(self, origin: str | None) -> str:
         scores = {"evaluation": self.evaluation, "fitted_on": self.fitted_on, "left_out": self.left_out}
-        return record_text(self.model, self.codes, named_after, scores)
+        return (
+            Record(origin=origin, id=self.model.fingerprint, scores=scores)
+            .with_code(self.model, self.codes)
+            .text
+        )
 
     def with_scores(self, record: Record | None) -> "Build":
         """Take over what training found, if the record is of this very model."""

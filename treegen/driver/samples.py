@@ -28,6 +28,10 @@ def window_advice(table: Table) -> str | None:
     length = int(np.median(found.lengths))
     if length < _SHORTEST_RECORDING or (found.rate or np.inf) < _SLOWEST_RATE:
         return None
+    # With no clock and one stretch for each class, this may as well be a table that is sorted.
+    is_sorted = table.label is not None and len(found.lengths) <= table.label.nunique()
+    if is_sorted and not found.rate and table.recordings is None:
+        return None
     frame = found.table.features.astype(np.float64)
     swings = frame - frame.groupby(found.owners(np.arange(len(frame)))).transform("mean")
     with np.errstate(all="ignore"):  # a constant column has no likeness

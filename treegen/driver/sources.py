@@ -20,7 +20,7 @@ from treegen.importers import (
     saved_model_in,
     with_hard_voting,
 )
-from treegen.model import Model, Rows
+from treegen.model import Model, Rows, renumber
 from treegen.options import as_list
 
 if TYPE_CHECKING:
@@ -98,3 +98,16 @@ def read_rows(model: Model, given: Any, options: SourceOptions, log: Log) -> Ope
     found, notes = recordings_for(stream, table)
     log.note(*notes)
     return Opened(model, model, *some_windows(stream, found), recordings=each_recording(stream, found))
+
+
+def renumbered(opened: Opened, classes: Sequence[Any], log: Log) -> Opened:
+    before, after = opened.model, renumber(opened.model, classes)
+    if after == before:
+        return opened
+    if len(after.trees) > 1 and after.link == "identity":
+        rows = opened.rows
+        count = (
+            "" if rows is None else f", as on {(before.answers(rows) != after.answers(rows)).sum():,} rows"
+        )
+        log.note(f"A draw between classes now goes to the first in the new order{count}.")
+    return replace(opened, model=after, source=after)

@@ -6,7 +6,7 @@ from typing import Any
 
 from treegen.budget import Fit, fit_table
 from treegen.driver.arguments import BudgetOptions, CodeOptions, LearningOptions, TrainOptions
-from treegen.driver.earlier import require_same_input, require_same_numbers, stem
+from treegen.driver.earlier import origin_of, require_same_numbers, require_same_origin, stem
 from treegen.driver.log import Log
 from treegen.driver.record import record_path, stale_code
 from treegen.driver.result import Build
@@ -25,12 +25,11 @@ from treegen.train import train as fit
 
 def train(tables: Any, options: TrainOptions, log: Log) -> Build:
     """Train a model, measure it on held-out rows, and save it."""
-    paths = paths_in(tables)
-    named_after = None if options.output else next(iter(paths), None)
-    saved = options.output or Path(f"{stem(named_after)}_model.json")
+    saved = options.output or Path(f"{stem(tables)}_model.json")
     saved = saved if saved.suffix == ".json" else saved / "model.json"
-    require_writable([saved], [*paths, *paths_in(options.test)])
-    require_same_input(saved, named_after)
+    require_writable([saved], [*paths_in(tables), *paths_in(options.test)])
+    origin = None if options.output else origin_of(tables)
+    require_same_origin(saved, origin)
     if model := next(filter(is_model, as_list(tables)), None):
         raise InputError(
             f"{model} is a model already. Give a table, or use `treegen build` or `treegen export`."
@@ -43,7 +42,7 @@ def train(tables: Any, options: TrainOptions, log: Log) -> Build:
     if not options.settings.classes:
         require_same_numbers(saved, result.model)
     # Only a default name needs a record, to keep another table of the same name from taking it.
-    record = {record_path(saved): result.record(named_after)} if named_after else {}
+    record = {record_path(saved): result.record(origin)} if origin else {}
     write_files({saved: dumps(result.model)} | record, obsolete=[record_path(saved)])
     if stale := stale_code(saved.parent, saved.stem, result.model):
         log.note(f"Out of date now: {', '.join(map(str, stale))}. Run `treegen export` or `treegen build`.")
@@ -122,6 +121,13 @@ def budget_of(limits: BudgetOptions, code: CodeOptions) -> Budget | None:
 
 def _read(tables: Any, options: LearningOptions, log: Log) -> tuple[Table, Table | None]:
     log.progress("Reading")
+    if not (
+        hasattr(tables, "columns")
+        or (tables is not None and len(paths_in(tables)) == len(as_list(tables)) > 0)
+    ):
+        raise InputError(
+            f"Cannot learn from this {type(tables).__name__}. Give paths, or a data frame that has the label."
+        )
     columns, dialect = options.columns, options.files.dialect()
     table = read_table(
         tables,

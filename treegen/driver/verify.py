@@ -8,7 +8,7 @@ from treegen.chips import Target
 from treegen.driver.arguments import CodeOptions, VerifyOptions
 from treegen.driver.generating import generate_code
 from treegen.driver.log import Log
-from treegen.driver.record import code_beside, code_in_library, holds, read_code, read_record
+from treegen.driver.record import code_beside, code_in_library, holds, read_code
 from treegen.driver.sources import Opened, open_model, paths_in
 from treegen.emit import BACKENDS, Code
 from treegen.errors import InputError
@@ -68,9 +68,9 @@ def _code_files(source: Any, opened: Opened, options: VerifyOptions) -> list[Pat
 
 
 def _read(paths: list[Path], opened: Opened, options: VerifyOptions, log: Log) -> list[Code]:
-    record, rows, codes = read_record(opened.path) if opened.path else None, opened.rows, []
+    codes = []
     for path in paths:
-        code, is_known = read_code(path, opened.model, rows, record)
+        code, is_known = read_code(path, opened.model, opened.rows, opened.path)
         if not holds(path, opened.model):
             log.note(f"{path} lacks the model's id, so it may come from another model, or other data.")
         elif not is_known:
