@@ -14,7 +14,7 @@ from treegen.chips.failures import ProgramError
 from treegen.chips.image import Image
 from treegen.chips.outcome import STEP_LIMIT, Outcome
 from treegen.chips.protocol import Adapter
-from treegen.chips.timing import block_pricer
+from treegen.chips.timing import block_price
 
 _MEGABYTE = 2**20
 _FLASH, _RAM = 0x0001_0000, 0x2000_0000  # as in harness-emulated.ld
@@ -108,14 +108,13 @@ def time_emulated(image: Image, spec: Adapter, rows: bytes, chip: str) -> Outcom
 
 def _stopwatch(core: _Core, chip: str, record: Callable[[tuple[int, int]], None]) -> Callable[..., None]:
     """Make the hook that records the cost and the stack of each timed call."""
-    price = block_pricer(chip)
     entry = core.image.symbols[TIMED] & ~1
     blocks: list[tuple[int, int]] = []
     caller = top = 0
 
     @cache
     def cost(address: int, size: int, following: int) -> int:
-        block = price(bytes(core.cpu.mem_read(address, size)))
+        block = block_price(chip, bytes(core.cpu.mem_read(address, size)))
         return block.straight if following == address + size else block.jumping
 
     def on_block(cpu: Any, address: int, size: int, _: object) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treegen.chips.avr import run_avr
+from treegen.chips.bound import NoBoundError, upper_bound
 from treegen.chips.building import HandWritten, compile_model, firmware, size_probe
 from treegen.chips.facts import HOST, Target, as_target
 from treegen.chips.failures import CannotRun
@@ -39,6 +40,9 @@ class Measurement:
     soft_float: tuple[str, ...]
     """The software floating-point routines that the call needs."""
     answers: Answers
+    bound: int | None
+    """What no input can cost more than, by an analysis of the machine code."""
+    why_no_bound: str = ""
 
     @property
     def mean(self) -> float:
@@ -69,6 +73,11 @@ def measure(
 
             outcome = time_emulated(image, spec, packed, target.chip)
         flash, static_ram = _growth(model, compiled, target, folder)
+        bound, why_no_bound = None, ""
+        try:
+            bound = upper_bound(image, target, _highest_codes(model))
+        except NoBoundError as error:
+            why_no_bound = f"There is no bound, since {error}."
         stack = int(outcome.stacks.max())
         return Measurement(
             flash=flash,
@@ -78,6 +87,8 @@ def measure(
             unit=str(target.facts.unit),
             soft_float=_soft_float(image),
             answers=spec.read(outcome.answers),
+            bound=bound,
+            why_no_bound=why_no_bound,
         )
 
     return with_room(_chip(target), attempt)
@@ -100,6 +111,13 @@ def soft_float_calls(code: Code, target: Target | str, call: Call = "predict") -
         return _soft_float(firmware(compile_model(code, target, call, folder), spec, target, folder))
 
     return with_room(_chip(target), attempt)
+
+
+def _highest_codes(model: Code | HandWritten) -> list[int | None]:
+    """An enum of C can hold any number, but one of Rust cannot, and its compiler counts on that."""
+    if isinstance(model, HandWritten) or model.backend.is_header or model.plan.inputs.is_array:
+        return []
+    return [own.code_count - 1 if own.is_category else None for own in model.plan.model.features]
 
 
 def _chip(target: Target | str) -> Target:

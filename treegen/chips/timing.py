@@ -1,49 +1,46 @@
-"""What a run of instructions costs: cycles on a Cortex-M0+, and one each on the other emulated cores."""
+"""What an instruction costs: cycles on a Cortex-M0+, and one on the other emulated cores."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 import capstone
 
 _JUMPS = frozenset(["b", "bl", "blx", "bx"])
-_CONDITIONS = "eq ne cs hs cc lo mi pl vs vc hi ls ge lt gt le"
-_CONDITIONAL_BRANCHES = frozenset(f"b{condition}" for condition in _CONDITIONS.split())
+_CONDITIONAL_BRANCH = re.compile("b(eq|ne|hs|lo|mi|pl|vs|vc|hi|ls|ge|lt|gt|le)")
 
 
-@dataclass(frozen=True)
-class BlockCost:
+class Price(NamedTuple):
     straight: int
-    """The cost if execution goes on at the block's end."""
+    """The cost if execution goes on at the next instruction."""
     jumping: int
 
 
-def block_pricer(chip: str) -> Callable[[bytes], BlockCost]:
-    """Return a function that prices the machine code of one basic block."""
-    if chip == "rv32imac":
-        decoder = capstone.Cs(capstone.CS_ARCH_RISCV, capstone.CS_MODE_RISCV32 | capstone.CS_MODE_RISCVC)
-    else:
-        decoder = capstone.Cs(capstone.CS_ARCH_ARM, capstone.CS_MODE_THUMB | capstone.CS_MODE_MCLASS)
-
-    def price(block: bytes) -> BlockCost:
-        instructions = [(name, operands) for _, _, name, operands in decoder.disasm_lite(block, 0)]
-        if chip != "cortex-m0plus":
-            return BlockCost(len(instructions), len(instructions))
-        cycles = sum(_m0plus_cycles(*instruction) for instruction in instructions)
-        return BlockCost(cycles, cycles + (instructions[-1][0] in _CONDITIONAL_BRANCHES))
-
-    return price
+def disassembler(instruction_set: Literal["thumb", "riscv"]) -> capstone.Cs:
+    """Return a new one each time, since it keeps state and chips are measured in threads."""
+    if instruction_set == "riscv":
+        return capstone.Cs(capstone.CS_ARCH_RISCV, capstone.CS_MODE_RISCV32 | capstone.CS_MODE_RISCVC)
+    return capstone.Cs(capstone.CS_ARCH_ARM, capstone.CS_MODE_THUMB | capstone.CS_MODE_MCLASS)
 
 
-def _m0plus_cycles(name: str, operands: str) -> int:
-    """Follow the core's Technical Reference Manual, for no wait states and the one-cycle multiplier.
+def block_price(chip: str, code: bytes) -> Price:
+    """Price the machine code of one basic block."""
+    instructions = disassembler("riscv" if chip == "rv32imac" else "thumb").disasm_lite(code, 0)
+    *rest, last = (price(chip, name, operands) for _, _, name, operands in instructions)
+    before = sum(own.straight for own in rest)
+    return Price(before + last.straight, before + last.jumping)
+
+
+def price(chip: str, name: str, operands: str) -> Price:
+    """Follow the Cortex-M0+ Technical Reference Manual, for no wait states and the one-cycle multiplier.
 
     An instruction takes a cycle for each of its halfwords, one for each register that it moves to or
-    from memory, and one to refill the pipeline if it always jumps.
+    from memory, and one to refill the pipeline if it jumps.
     """
+    if chip != "cortex-m0plus":
+        return Price(1, 1)
     listed = re.findall(r"\w+", operands.partition("{")[2])  # by PUSH, POP, LDM and STM
     halfwords = 2 if name == "bl" else 1
     transfers = 1 if name[:3] in ("ldr", "str") else len(listed)
     written = listed or operands.split(",")[:1]
-    jumps = name in _JUMPS or "pc" in written
-    return halfwords + transfers + int(jumps)
+    cycles = halfwords + transfers + (name in _JUMPS or "pc" in written)
+    return Price(cycles, cycles + bool(_CONDITIONAL_BRANCH.fullmatch(name)))

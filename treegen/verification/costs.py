@@ -36,8 +36,11 @@ class MeasuredCost:
     mean: float | None = None
     worst: int | None = None
     """The slowest seen, among the rows behind `mean` and rows made to take the deepest paths."""
+    bound: int | None = None
+    """What no input can exceed, by an analysis of the machine code."""
+    why_no_bound: str = ""
     unit: str | None = None
-    """What `mean` and `worst` count: "cycles" or "instructions"."""
+    """What `mean`, `worst` and `bound` count: "cycles" or "instructions"."""
     rows: int = 0
     """How many rows are behind `mean`."""
     reason: str = ""
@@ -112,6 +115,8 @@ def _measure(code: Code, target: Target, typical: Rows, deep: Rows) -> MeasuredC
         ram=found.ram,
         mean=mean,
         worst=found.worst,
+        bound=found.bound,
+        why_no_bound=found.why_no_bound,
         unit=found.unit,
         rows=len(typical),
     )

@@ -1,0 +1,222 @@
+"""Following every path through a function at once, to find the most that any can cost.
+
+A test of an unknown splits a path in two, and paths merge where they meet, keeping what both knew. That
+alone bounds branches and counted loops. A loop that no known number ends, such as a table's walker, gets
+another try in which paths merge only if they know the same. Flash is known, so it then takes every way
+through the table.
+"""
+
+import heapq
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from treegen.chips.bound.graph import Block, Graph, Loop, Program
+from treegen.chips.bound.instructions import Step
+from treegen.chips.bound.state import NoBoundError, State, Undecided, Unknown, merged
+
+MOST_STEPS = 1_000_000
+_MOST_CASES = 1024
+_FEW_PATHS = 8
+
+Order: TypeAlias = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class _Frame:
+    graph: Graph
+    order: Order = ()
+    loops: tuple[Loop, ...] = ()
+    """Those that its callers are in."""
+    caller: "tuple[_Frame, Block] | None" = None
+
+
+class _StartAgain(Exception):
+    pass
+
+
+class Search:
+    def __init__(self, program: Program, exit: int) -> None:
+        self.program, self.core = program, program.core
+        self.exit = exit
+        """The return address of the outermost call."""
+        self.steps = 0
+        self._exact: set[Loop] = set()
+        """In these loops, paths merge only if they know the same."""
+        self._exact_trips: set[Loop] = set()
+        """In these, they merge at the end of each trip too. So a leaf is still known when it is added up."""
+
+    def returns(self, state: State, entry: int) -> list[State]:
+        """Return the states in which a call may return. No run costs more than the costliest."""
+        while True:
+            self._queue: list[Order] = []
+            self._waiting: dict[Order, tuple[_Frame, Block | Loop, list[State]]] = {}
+            self._decided: set[Loop] = set()
+            self._blind_trips: Counter[Loop] = Counter()
+            self._seen: dict[Loop, set[Any]] = {}
+            self._returned: list[State] = []
+            graph = self.program.graph(entry)
+            self._wait(_Frame(graph), graph.blocks[entry], [state.copy()])
+            try:
+                while self._queue:
+                    frame, place, states = self._waiting.pop(heapq.heappop(self._queue))
+                    if isinstance(place, Loop):
+                        self._end_trip(frame, place, states)
+                    else:
+                        self._run(frame, place, states)
+            except _StartAgain:
+                continue
+            if not self._returned:
+                raise NoBoundError("the call never returns")
+            return self._returned
+
+    def _wait(self, frame: _Frame, place: Block | Loop, states: list[State]) -> None:
+        order = frame.order + place.order
+        if order in self._waiting:
+            self._waiting[order][2].extend(states)
+        else:
+            self._waiting[order] = frame, place, states
+            heapq.heappush(self._queue, order)
+
+    def _end_trip(self, frame: _Frame, loop: Loop, states: list[State]) -> None:
+        around = frame.loops + loop.head.loops[:-1]
+        if loop in self._decided:
+            self._decided.remove(loop)
+        elif loop.shifted:  # it ends by the time that it has shifted every bit out
+            self._blind_trips[loop] += 1
+            if self._blind_trips[loop] > loop.shifted * self.core.bits:
+                return
+        elif loop not in self._exact and not self._is_exact(around):
+            self._exact.add(loop)
+            self._exact_trips.update(around[-1:])
+            raise _StartAgain
+        elif (known := frozenset(state.known() for state in states)) in self._seen.setdefault(loop, set()):
+            raise NoBoundError("nothing in the code limits the trips of one of its loops")
+        else:
+            self._seen[loop].add(known)
+        if loop in self._exact_trips and loop not in self._exact and not self._is_exact(around):
+            states = [self._merged(states)]
+        for state in states:
+            state.facts = {}  # or they would pile up
+        self._wait(frame, loop.head, states)
+
+    def _is_exact(self, loops: tuple[Loop, ...]) -> bool:
+        return not (self._exact.isdisjoint(loops) and self._exact_trips.isdisjoint(loops))
+
+    def _merged(self, states: list[State]) -> State:
+        self.steps += 10 * (len(states) - 1)
+        return merged(states, self.core.registers)
+
+    def _thinned(self, states: list[State], loops: tuple[Loop, ...]) -> list[State]:
+        if self._is_exact(loops):
+            alike: dict[Any, list[State]] = {}
+            for state in states:
+                alike.setdefault(state.known(), []).append(state)
+            return [self._merged(own) if len(own) > 1 else own[0] for own in alike.values()]
+        if loops:
+            return [self._merged(states)]
+        # The costliest path stays apart, since what made it slow often spares it the next slow test.
+        states.sort(key=lambda state: state.cost)
+        return [self._merged(states[:-1]), states[-1]]
+
+    def _run(self, frame: _Frame, block: Block, states: list[State]) -> None:
+        loops = frame.loops + block.loops
+        if len(states) > 1:
+            states = self._thinned(states, loops)
+        ends: dict[Any, list[State]] = {}
+        for state in states:
+            for end in (
+                self._cases(block, state, loops) if block.is_computed else self._through(block, state, loops)
+            ):
+                ends.setdefault(end.pc, []).append(end)
+        if block.is_computed and not block.calls:
+            back = frame.caller[1].end if frame.caller else self.exit
+            if returning := ends.pop(back, None):
+                self._return(frame, returning)
+            if ends:
+                frame.graph.extend(ends, block.order, block.loops)
+        for address, arriving in ends.items():
+            if block.calls and address != block.end:
+                graph = self.program.graph(address)
+                self._wait(
+                    _Frame(graph, frame.order + block.order, loops, (frame, block)),
+                    graph.blocks[address],
+                    arriving,
+                )
+            else:
+                self._go(frame, block, frame.graph.blocks[address], arriving)
+
+    def _go(self, frame: _Frame, source: Block, block: Block, states: list[State]) -> None:
+        if block.loops and block.loops[-1].head is block and block.loops[-1] in source.loops:
+            self._wait(frame, block.loops[-1], states)
+            return
+        for loop in block.loops:
+            if loop not in source.loops:
+                self._decided.discard(loop)
+                self._blind_trips[loop], self._seen[loop] = 0, set()
+        self._wait(frame, block, states)
+
+    def _return(self, frame: _Frame, states: list[State]) -> None:
+        for state in states:  # what lies below the stack pointer would only keep paths apart
+            top, bottom = state.registers[self.core.stack_pointer], self.core.ram - 0x4000
+            if isinstance(top, int):
+                state.memory = {at: cell for at, cell in state.memory.items() if not bottom < at < top}
+        if frame.caller:
+            caller, site = frame.caller
+            self._go(caller, site, caller.graph.blocks[site.end], states)
+        else:
+            self._returned += states
+
+    def _through(self, block: Block, state: State, loops: tuple[Loop, ...]) -> list[State]:
+        """Run the block, splitting the path wherever it depends on an unknown."""
+        state.pc, state.cost = block.end, state.cost + block.cost
+        states = [state]
+        for step in block.steps:
+            if len(states) > _FEW_PATHS:
+                states = self._thinned(states, loops)
+            after = []
+            for own in states:
+                try:
+                    step(own)
+                    after.append(own)
+                except Undecided:
+                    after += (way if loops else way.sharpened(own) for way in _each_way(step, own))
+            states = after
+            self.steps += len(states)
+        if self.steps > MOST_STEPS:
+            raise NoBoundError(f"following every path takes over {MOST_STEPS:,} steps")
+        if block.exits and all(own.pc == states[0].pc for own in states):
+            self._decided.update(block.exits)
+        return states
+
+    def _cases(self, block: Block, state: State, loops: tuple[Loop, ...]) -> Iterator[State]:
+        """Run a block that ends in a computed jump. If an index decides where, try each that it can be."""
+        ends = self._through(block, state.copy(), loops)
+        sources = []
+        for end in ends:
+            value = end.pc
+            while isinstance(value, Unknown):
+                sources.append(value)
+                value = value.source
+        if not sources:
+            yield from ends
+            return
+        held = {*state.registers, *(cell[1] for cell in state.memory.values())}
+        index = min((own for own in sources if own in held), key=state.most, default=None)
+        if index is None or state.most(index) > _MOST_CASES:
+            raise NoBoundError("a jump goes to an address that depends on the input")
+        for number in range(state.most(index) + 1):
+            yield from self._cases(block, state.given(index, number), loops)
+
+
+def _each_way(step: Step, state: State, answers: tuple[int, ...] = ()) -> Iterator[State]:
+    for answer in (0, 1):
+        twin = state.copy()
+        twin.answers = (*answers, answer)
+        try:
+            step(twin)
+        except Undecided:
+            yield from _each_way(step, state, (*answers, answer))
+        else:
+            yield twin
