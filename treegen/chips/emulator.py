@@ -60,7 +60,7 @@ class _Core:
 
         So Ctrl-C is heard, and a spell that answers no row is a hang, however busy the machine is.
         """
-        batch = _MEGABYTE // max(spec.row_bytes, spec.answer_bytes)
+        batch = 1 if spec.has_state else _MEGABYTE // max(spec.row_bytes, spec.answer_bytes)
         answers, row = [], 0
         while waiting := rows[row * spec.row_bytes : (row + batch) * spec.row_bytes]:
             done = self._spell(waiting, len(waiting) // spec.row_bytes)

@@ -31,11 +31,17 @@ def pack_rows(code: Code, rows: NDArray[Any]) -> NDArray[Any]:
         if feature.is_category and code.plan.inputs.is_array:
             unknown = np.flatnonzero(column == UNKNOWN)
             cells[unknown] = np.resize([*cells[unknown[:1]], *_unlisted(feature, cells.dtype)], len(unknown))
-        elif cells.dtype == np.float32:
-            places = np.flatnonzero(np.isnan(column))
-            floats = column[places].astype(np.float64).view(np.uint64).astype(np.uint32).view(np.float32)
-            cells[places[np.isnan(floats)]] = floats[np.isnan(floats)]
+        else:
+            keep_nan_bits(cells, column)
     return packed
+
+
+def keep_nan_bits(cells: NDArray[Any], column: NDArray[Any]) -> None:
+    """Give each NaN that was cast from the column the bits that `nan_with_bits` meant."""
+    if cells.dtype == np.float32:
+        places = np.flatnonzero(np.isnan(column))
+        floats = column[places].astype(np.float64).view(np.uint64).astype(np.uint32).view(np.float32)
+        cells[places[np.isnan(floats)]] = floats[np.isnan(floats)]
 
 
 def _unlisted(feature: Feature, dtype: np.dtype[Any]) -> NDArray[Any]:

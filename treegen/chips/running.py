@@ -14,6 +14,7 @@ from treegen.chips.avr import run_avr, simavr_runner
 from treegen.chips.building import HandWritten, compile_model, firmware, host_program
 from treegen.chips.facts import HOST, Target, as_target
 from treegen.chips.failures import CannotRun, ProgramError, TooLarge
+from treegen.chips.feeding import pack_samples
 from treegen.chips.packages import install_command
 from treegen.chips.packing import pack_rows
 from treegen.chips.programs import excerpt, invoke, scratch_folder
@@ -32,6 +33,7 @@ def run(
     """Compile a model and return its answer to each row.
 
     A Code takes encoded rows, or records from `pack_rows`. A HandWritten gets each row's bytes.
+    A stream takes what `Call` says.
     """
     target = as_target(target)
     spec, packed = prepare(model, rows, call)
@@ -69,7 +71,10 @@ def prepare(model: Code | HandWritten, rows: NDArray[Any], call: Call) -> tuple[
     if isinstance(model, HandWritten):
         row_bytes = rows.itemsize * int(np.prod(rows.shape[1:]))
         return hand_written_adapter(row_bytes, model.outputs), rows.tobytes()
-    return adapter(model, call), pack_rows(model, rows).tobytes()
+    spec, stream = adapter(model, call), model.plan.model.stream
+    if stream and spec.has_state and call != "all":
+        return spec, pack_samples(stream, rows).tobytes()
+    return spec, pack_rows(model, rows).tobytes()
 
 
 def with_room(target: Target, attempt: Callable[[Target, Path], Result]) -> Result:

@@ -35,7 +35,7 @@ def vectors(code: Code, board: Board, cases: Cases) -> str:
     if cases.classes is not None:
         # Where every row is a tie, as with two trees that always disagree, ties are all there is to test.
         kept = np.flatnonzero(~_near_ties(cases)).tolist() or list(range(len(cases.rows)))
-        expected: list[Any] = [code.names.classes[index] for index in cases.classes[kept]]
+        expected: list[Any] = cases.classes[kept].tolist()
     else:
         kept, expected = list(range(len(cases.rows))), _floats(cases.outputs)
     return render(

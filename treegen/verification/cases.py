@@ -7,18 +7,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from treegen import chips
+from treegen.chips import Step
+from treegen.emit import Code
 from treegen.importers import LibraryOracle, import_source
 from treegen.layouts import Plan
 from treegen.model import Model, Rows, as_frame
 from treegen.verification.edges import find_edges
+from treegen.verification.signals import Run, data_runs, edge_features, edge_runs
 
 PRECISION = 1e-6
+NO_RUN = -1
+ROWS_A_WINDOW = 8
+"""In a sample, a window's worth of a stream's samples is allowed for every so many rows."""
 _RARE_WAIT = 8  # a sample is so many times likelier to take a limit than, say, a subnormal
 
 
 @dataclass(frozen=True)
 class Cases:
-    """Every array has one entry a row. The user's rows come first."""
+    """Every array has one entry a row. The user's rows come first. A stream's are its windows' features."""
 
     model: Model
     rows: Rows
@@ -35,6 +42,11 @@ class Cases:
     rules: NDArray[np.intp] | None
     is_sample: bool
     """Whether some of the user's rows or of the edge rows were left out."""
+    runs: tuple[Run, ...]
+    run_of: NDArray[np.intp]
+    """The run whose samples make the window, or NO_RUN where the features are given as they are."""
+    ends: NDArray[np.intp]
+    """How many of the run's samples have been taken when the window ends."""
 
     @property
     def data_count(self) -> int:
@@ -44,15 +56,59 @@ class Cases:
     def edge_count(self) -> int:
         return len(self.rows) - self.data_count
 
+    @property
+    def stretches(self) -> list[NDArray[np.intp]]:
+        """The rows that a stream answers between one start and the next."""
+        return np.split(np.arange(len(self.rows)), np.flatnonzero(np.diff(self.run_of)) + 1)
+
+    def taken(self, stretch: NDArray[np.intp]) -> NDArray[np.intp]:
+        """Count what a stream has taken as it answers each: samples, or else rows of features."""
+        return self.ends[stretch] if self.run_of[stretch[0]] != NO_RUN else np.arange(len(stretch)) + 1
+
     def sample(self, most: int) -> "Cases":
-        """Keep at most so many rows, by a seeded draw: half of each kind, where there are enough."""
-        if len(self.rows) <= most:
+        """Keep at most so many rows, by a seeded draw: half of each kind, where there are enough.
+
+        A stream's windows come on top of those. Of a run, only the end is ever left out.
+        """
+        kept = [self._draw(self.run_of == NO_RUN, np.ones(len(self.rows), np.intp), most)]
+        if stream := self.model.stream:
+            goes_on = np.diff(self.run_of, prepend=NO_RUN) == 0
+            samples = self.ends - goes_on * np.roll(self.ends, 1)
+            allowed = max(most // ROWS_A_WINDOW, 2) * stream.window
+            kept.append(self._draw(self.run_of != NO_RUN, samples, allowed))
+        return self.only(np.sort(np.concatenate(kept)))
+
+    def only(self, kept: NDArray[np.intp]) -> "Cases":
+        if len(kept) == len(self.rows):
             return self
-        data = self.turns[: self.data_count].argsort()[: max(most // 2, most - self.edge_count)]
-        edges = self.turns[self.data_count :].argsort()[: most - len(data)] + self.data_count
-        kept = np.sort(np.concatenate([data, edges]))
         arrays = {name: value[kept] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
         return replace(self, **arrays, is_sample=True)  # type: ignore[arg-type]
+
+    def packed(self, code: Code) -> tuple[NDArray[Any], NDArray[np.intp]]:
+        """Return the records to send to the harness, and which of them answers each row."""
+        if not (stream := self.model.stream):
+            return chips.pack_rows(code, self.rows), np.arange(len(self.rows))
+        records, places, sent = [], [], 0
+        for own in self.stretches:
+            if (number := self.run_of[own[0]]) == NO_RUN:
+                steps = chips.pack_steps(self.model, Step.ZERO, Step.FEATURES, self.rows[own])
+            else:
+                # It stops within a hop, so that the next start has something to forget.
+                run, stop = self.runs[number], self.ends[own[-1]] + stream.hop // 2
+                start = Step.RESET if number % 2 else Step.ZERO
+                steps = chips.pack_steps(self.model, start, run.step, run.readings[:stop])
+            records.append(steps)
+            places.append(sent + steps["count"].cumsum(dtype=np.intp).searchsorted(self.taken(own)))
+            sent += len(steps)
+        return np.concatenate(records), np.concatenate(places)
+
+    def _draw(self, among: NDArray[np.bool_], sizes: NDArray[np.intp], most: int) -> NDArray[np.intp]:
+        data, edges = np.flatnonzero(among & self.from_data), np.flatnonzero(among & ~self.from_data)
+        drawn = []
+        for own, other, half in ((data, edges, most // 2), (edges, data, most - most // 2)):
+            order = own[self.turns[own].argsort(kind="stable")]
+            drawn.append(order[sizes[order].cumsum() <= max(half, most - sizes[other].sum())])
+        return np.concatenate(drawn)
 
 
 def make_cases(
@@ -69,10 +125,20 @@ def make_cases(
     given = np.empty((0, len(model.features))) if data is None else model.encode(data)
     shortcuts = dict.fromkeys(plan.program.shortcut for plan in plans)
     edges = find_edges(model, given, shortcuts=list(filter(None, shortcuts)))
-    rows = np.vstack([given, edges.rows])
-    numbers = np.arange(len(rows))
-    turns = np.random.default_rng(0).random(len(rows))
-    turns[len(given) + edges.vital_count :] *= _RARE_WAIT
+    rows, runs, random = np.vstack([given, edges.rows]), [], np.random.default_rng(0)
+    if stream := model.stream:
+        runs = data_runs(stream, data) if len(given) else []
+        made = edge_runs(stream, runs)
+        windows = np.vstack([run.features(stream) for run in made])
+        rows, runs = np.vstack([given, windows, edges.rows, edge_features(stream, edges.rows)]), runs + made
+    numbers, counts = np.arange(len(rows)), [len(run.ends) for run in runs]
+    run_of, ends, turns = np.full(len(rows), NO_RUN), np.zeros_like(numbers), random.random(len(rows))
+    turns[max(len(given), sum(counts)) + edges.vital_count :] *= _RARE_WAIT
+    if runs:
+        pushed = slice(sum(counts))
+        run_of[pushed] = np.repeat(np.arange(len(runs)), counts)
+        ends[pushed] = np.concatenate([run.ends for run in runs])
+        turns[pushed] = np.repeat([run.lateness * random.random() for run in runs], counts)
     from_data, from_source = numbers < len(given), np.zeros(len(rows), dtype=bool)
 
     scores = model.scores(rows)
@@ -105,6 +171,9 @@ def make_cases(
         tolerances=tolerances,
         rules=_rules(model, rows),
         is_sample=edges.is_sample,
+        runs=tuple(runs),
+        run_of=run_of,
+        ends=ends,
     )
 
 

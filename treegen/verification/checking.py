@@ -9,7 +9,7 @@ import numpy as np
 from treegen import chips
 from treegen.chips import HOST, Answers, CannotRun, ProgramError, Target
 from treegen.emit import Code
-from treegen.verification.cases import Cases, make_cases
+from treegen.verification.cases import ROWS_A_WINDOW, Cases, make_cases
 from treegen.verification.comparison import Comparison, compare, compare_bits, describe_row
 from treegen.verification.report import Check, Report
 
@@ -81,6 +81,12 @@ def _affordable(cases: Cases, code: Code, target: Target) -> Cases:
     steps = sum(tree.mean_depth + len(tree.leaves[0].values) for tree in model.trees) + len(model.features)
     # The estimate is for `predict` alone, which may stop early; the probabilities or the rule follow it.
     cycles = 2 * code.plan.cycles + steps * _CYCLES_A_STEP[target.facts.simulator]
+    if program := code.plan.stream:
+        stream = program.stream
+        each_sample = program.price.instructions / stream.hop + 10 * len(stream.channels)
+        cycles += int(
+            each_sample * _CYCLES_A_STEP[target.facts.simulator] * stream.window / ROWS_A_WINDOW / 4
+        )
     return cases.sample(
         min(max(int(_SIMULATED_CYCLES / cycles), _LEAST_SIMULATED_ROWS), _MOST_SIMULATED_ROWS)
     )
@@ -88,17 +94,18 @@ def _affordable(cases: Cases, code: Code, target: Target) -> Cases:
 
 def _run(code: Code, target: Target, cases: Cases) -> _Run:
     unrun = Check(code.language, target.chip, "not run")
+    records, places = cases.packed(code)
     try:
         if target.chip != HOST and not target.facts.simulator:
             chips.compile_only(code, target)
             reason = f"It was not run, since treegen has no simulator for {target.facts.title}."
             return _Run(replace(unrun, status="compiled", reason=reason), cases)
-        answers = chips.run(code, cases.rows, target)
+        answers = chips.run(code, records, target).at(places)
     except CannotRun as error:
         too_large = isinstance(error, chips.TooLarge)
         return _Run(replace(unrun, reason=error.reason, install=error.install, too_large=too_large), cases)
     except ProgramError as error:
-        shown = () if error.row is None else (describe_row(cases, min(error.row, len(cases.rows) - 1)),)
+        shown = () if error.row is None else (describe_row(cases, int((places[:-1] < error.row).sum())),)
         return _Run(replace(unrun, status="failed", reason=str(error), mismatches=shown), cases)
     return _Run(judge(code, target.chip, cases, answers), cases, answers)
 
@@ -108,7 +115,7 @@ def _matched(run: _Run, widest: _Run) -> Check:
         return run.check
     # A smaller sample is part of a larger one, so the widest run has every one of these rows.
     places = np.searchsorted(widest.cases.numbers, run.cases.numbers)
-    theirs = Answers(*(None if part is None else part[places] for part in vars(widest.answers).values()))
+    theirs = widest.answers.at(places)
     comparison = compare_bits(run.cases, (widest.check.title, theirs), (run.check.title, run.answers))
     return _failed_by(run.check, comparison, widest.check.title)
 

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from treegen.chips import Answers
 from treegen.model import Feature, Model, Split, Threshold
 from treegen.model.wording import category, describe, number, printable
-from treegen.verification.cases import PRECISION, Cases
+from treegen.verification.cases import NO_RUN, PRECISION, Cases
 
 _SHOWN_MISMATCHES = 3
 _SHOWN_ITEMS = 24
@@ -63,6 +64,11 @@ def compare(cases: Cases, answers: Answers, who: str = "generated code") -> Comp
         None if answers.outputs is None else cases.outputs,
         None if answers.rules is None else cases.rules,
     )
+    if answers.windows is not None:
+        exact = _of_a_stream(cases, answers)
+        for name, part in exact.items():
+            wrong |= (getattr(answers, name) != part).reshape(len(wrong), -1).any(axis=1)
+        expected = replace(expected, **exact)
     shown = tuple(
         _mismatch(cases, row, [("source" if cases.from_source[row] else "model", expected), (who, answers)])
         for row in np.flatnonzero(wrong)[:_SHOWN_MISMATCHES]
@@ -87,6 +93,20 @@ def describe_row(cases: Cases, row: int) -> Mismatch:
     return _mismatch(cases, row, [])
 
 
+def _of_a_stream(cases: Cases, answers: Answers) -> dict[str, NDArray[Any]]:
+    """Return the parts of `Answers` that only a stream has. None of them allows any difference."""
+    assert cases.model.stream
+    stream, stretches = cases.model.stream, cases.stretches
+    windows = np.concatenate([np.arange(len(own)) + 1 for own in stretches])
+    ends = np.concatenate([cases.taken(own) for own in stretches])
+    parts = {"windows": windows, "ends": ends, "features": cases.rows.astype(np.uint8)}
+    if answers.familiar is not None:
+        parts["familiar"] = stream.is_familiar(cases.rows)
+    if answers.steady is not None and answers.classes is not None:  # its own, as a near-tie may go either way
+        parts["steady"] = np.concatenate([stream.debounce(answers.classes[own]) for own in stretches])
+    return parts
+
+
 def _is_near_tie(cases: Cases, got: NDArray[np.intp]) -> NDArray[np.bool_]:
     model = cases.model
     values = (value for tree in model.trees for leaf in tree.leaves for value in leaf.values)
@@ -104,6 +124,8 @@ def _is_near_tie(cases: Cases, got: NDArray[np.intp]) -> NDArray[np.bool_]:
 def _mismatch(cases: Cases, row: int, named: Sequence[tuple[str, Answers]]) -> Mismatch:
     model, values = cases.model, cases.rows[row]
     origin = f"data row {cases.numbers[row] + 1}" if cases.from_data[row] else "edge row"
+    if (run := cases.run_of[row]) != NO_RUN:
+        origin = f"{cases.runs[run].step.name.lower()} of {cases.runs[run].origin}"
     leaves = model.leaves(values[np.newaxis])[0].tolist()
     paths = [tree.path_to(leaf) for tree, leaf in zip(model.trees, leaves, strict=True)]
     nearest = min(range(len(paths)), key=lambda tree: _margin(paths[tree], values))
@@ -114,7 +136,10 @@ def _mismatch(cases: Cases, row: int, named: Sequence[tuple[str, Answers]]) -> M
         origin,
         {printable(model.features[i].name): _input(model.features[i], values[i]) for i in order},
         (*[f"in tree {nearest}"] * (len(paths) > 1), *steps),
-        tuple((who, _answer(model, answers, row)) for who, answers in named),
+        tuple(
+            (who, _answer(model, answers, row) + _window(model, answers, row, named))
+            for who, answers in named
+        ),
     )
 
 
@@ -149,6 +174,26 @@ def _answer(model: Model, answers: Answers, row: int) -> str:
         noun = "probabilities" if model.has_probabilities else "score" if model.is_classifier else "value"
         parts.append(f"{noun} {_joined([f'{value:.9g}' for value in answers.outputs[row]], ' ')}")
     return ", ".join(parts)
+
+
+def _window(model: Model, answers: Answers, row: int, named: Sequence[tuple[str, Answers]]) -> str:
+    """Show those of a stream's parts on which the two sides differ."""
+    first, second = (_window_facts(model, own, row) for _, own in named)
+    differing = [fact for fact in _window_facts(model, answers, row) if (fact in first) != (fact in second)]
+    return f"; {_joined(differing, ', ')}" if differing else ""
+
+
+def _window_facts(model: Model, answers: Answers, row: int) -> list[str]:
+    facts = []
+    if answers.windows is not None and answers.ends is not None and answers.features is not None:
+        facts.append(f"window {answers.windows[row]} ends at sample {answers.ends[row]}")
+        codes = zip(model.features, answers.features[row], strict=True)
+        facts += [f"{printable(feature.name)} = {code}" for feature, code in codes]
+    if answers.familiar is not None:
+        facts.append("familiar" if answers.familiar[row] else "not familiar")
+    if answers.steady is not None:
+        facts.append(f"debounced to class number {answers.steady[row]}")
+    return facts
 
 
 def _joined(items: list[str], separator: str) -> str:

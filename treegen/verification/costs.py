@@ -17,6 +17,7 @@ from treegen.model import Leaf, Model, Rows
 from treegen.targets import LAYOUTS, ChipName, Goal, Language, LayoutName
 from treegen.verification.checking import Progress
 from treegen.verification.edges import rows_reaching
+from treegen.verification.stream_costs import measure_stream
 
 _MOST_ROWS, _LEAST_ROWS = 300, 20
 _TIMED_CYCLES = 2_000_000  # about a second, since Python prices every branch that the emulator takes
@@ -54,9 +55,15 @@ def longest_path(model: Model) -> int:
 
 
 def costs_of(
-    jobs: Sequence[tuple[Code, Target | str]], rows: Rows | None = None, progress: Progress | None = None
+    jobs: Sequence[tuple[Code, Target | str]],
+    rows: Rows | None = None,
+    progress: Progress | None = None,
+    data: Any = None,
 ) -> list[MeasuredCost]:
-    """Measure each Code, all of one model, on its chip. Without `rows`, some are made up."""
+    """Measure each Code, all of one model, on its chip. Without `rows`, some are made up.
+
+    A stream is timed from one answer to the next, and `data` gives it its samples.
+    """
     if not jobs:
         return []
     typical, deep = _timing_rows(jobs[0][0].plan.model, rows)
@@ -65,7 +72,7 @@ def costs_of(
         code, target = job[0], chips.as_target(job[1])
         if progress:
             progress(f"Measuring {code.backend.title} on {target.chip}")
-        return _measure(code, target, typical, deep)
+        return _measure(code, target, typical, deep, data)
 
     return chips.in_parallel(cost, jobs)
 
@@ -92,15 +99,20 @@ def bench(
             jobs[key] = generate(model, language=language, options=options, rows=rows), chip
         except InputError as error:
             costs[key] = MeasuredCost(*key, reason=str(error))
-    costs.update(zip(jobs, costs_of(list(jobs.values()), rows, progress), strict=True))
+    costs.update(zip(jobs, costs_of(list(jobs.values()), rows, progress, data), strict=True))
     return list(costs.values())
 
 
-def _measure(code: Code, target: Target, typical: Rows, deep: Rows) -> MeasuredCost:
+def _measure(code: Code, target: Target, typical: Rows, deep: Rows, data: Any) -> MeasuredCost:
     cost = MeasuredCost(target.chip, code.language, code.plan.layout)
     typical = typical[: max(_TIMED_CYCLES // max(code.plan.cycles, 1), _LEAST_ROWS)]
+    rows = np.vstack([typical, deep])
     try:
-        found = chips.measure(code, np.vstack([typical, deep]), target)
+        found = (
+            measure_stream(code, rows, target, data)
+            if code.plan.stream
+            else chips.measure(code, rows, target)
+        )
     except CannotRun as error:
         too_large = isinstance(error, chips.TooLarge)
         cost = replace(cost, reason=error.reason, install=error.install, too_large=too_large)

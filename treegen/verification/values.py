@@ -8,7 +8,7 @@ from treegen.model.floats import from_rank, rank
 from treegen.passes import Span, limit_rank, whole_span
 
 # The sign bit, then a signalling NaN next to infinity, then all ones: each fools some comparison of bits.
-_ODD_NANS = tuple(map(nan_with_bits, (0xFFC00000, 0x7F800001, 0xFF800001, 0x7FFFFFFF, 0xFFFFFFFF)))
+ODD_NANS = tuple(map(nan_with_bits, (0xFFC00000, 0x7F800001, 0xFF800001, 0x7FFFFFFF, 0xFFFFFFFF)))
 
 
 def inside(feature: Feature, known: Span | frozenset[int], wish: float) -> float | None:
@@ -60,7 +60,7 @@ def awkward(feature: Feature, split: Threshold, known: Span) -> list[float]:
     if feature.type != "float32":
         return _values(feature, reaching)
     has_zero = 0 in reaching or limit in (0, -1)
-    return [*_values(feature, reaching), *[-0.0] * has_zero, *_ODD_NANS * known.missing]
+    return [*_values(feature, reaching), *[-0.0] * has_zero, *ODD_NANS * known.missing]
 
 
 def _place(feature: Feature, value: float) -> int:
