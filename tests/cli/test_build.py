@@ -54,7 +54,7 @@ def test_the_summary_says_what_a_user_needs_next():
         "Left out: id",
         "Never read: volts",
         "passed C on simulated AVR: 120 data rows",
-        "simulated flash RAM mean worst AVR",
+        "simulated flash B RAM B mean worst seen bound AVR",
         "--type heat=uint8",
         "oven.json, oven.h",
         "oven_predict(&in)",

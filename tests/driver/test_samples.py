@@ -48,3 +48,10 @@ def test_raw_samples_with_no_window_are_pointed_out_with_the_command(takes):
 @pytest.mark.parametrize("name", ["iris", "wine", "sensors", "diabetes"])
 def test_a_table_of_cases_is_not_taken_for_samples(name):
     assert window_advice(read_table(EXAMPLES / f"{name}.csv")) is None
+
+
+def test_the_report_shows_each_classs_windows_and_the_share_of_the_cpu(takes):
+    result = treegen("build", takes, "--window", "64", "--chip", "cortex-m0plus", "--lang", "c", "-o", "out")
+    page = Path("out/report.html").read_text(encoding="utf-8")
+    assert result.status == 0 and "% of the CPU" in page and "Computed for each window" in page
+    assert page.count('<svg class="trace"') == 3 * len(PITCHES) + 1

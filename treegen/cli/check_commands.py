@@ -96,28 +96,15 @@ def doctor(as_json: JsonOption = False) -> None:
 
 def _show_costs(found: "Benchmark", rows: str) -> None:
     from treegen.emit import BACKENDS
+    from treegen.report import wording
 
     costs, longest = [cost for cost in found.costs if cost.flash is not None], found.longest_path
-    titles = {str(name): each.title for name, each in BACKENDS.items()}
-
-    lines = [
-        (
-            cost.target,
-            titles[cost.language],
-            cost.layout,
-            *(
-                "-" if figure is None else f"{figure:,.0f}"
-                for figure in (cost.flash, cost.ram, cost.mean, cost.worst)
-            ),
-            cost.unit or "",
-        )
-        for cost in costs
-    ]
-    headings = "chip", "language", "layout", "flash", "RAM", "mean", "worst seen", "counted in"
+    lines = [(own.target, BACKENDS[own.language].title, own.layout, *wording.figures(own)) for own in costs]
     show(
-        grid(lines, headings, "lllrrrrl"),
+        grid(lines, ("chip", "language", "layout", *wording.COST_HEADINGS), "lllrrrrrl"),
         "",
-        "Simulated, for predict alone. Flash and RAM, with the stack, are bytes.",
+        "Simulated, for predict alone or, in a stream, from one answer to the next. RAM includes the stack.",
+        *wording.missing_bounds(costs),
     )
     if count := max(cost.rows for cost in costs):
         show(f"The mean is over {count:,} {rows}.")

@@ -134,22 +134,14 @@ def _checks(build: Build) -> Iterator[Part]:
 
 def _costs(build: Build) -> Iterator[Part]:
     rows = [
-        [
-            wording.chip_title(cost.target),
-            f"{cost.flash:,} B",
-            "-" if cost.ram is None else f"{cost.ram:,} B",
-            *(
-                ["-", "-", "not run"]
-                if cost.mean is None
-                else [f"{cost.mean:,.0f}", f"{cost.worst:,}", cost.unit or ""]
-            ),
-        ]
-        for cost in build.costs
-        if cost.flash is not None
+        [wording.chip_title(own.target), *wording.figures(own)]
+        for own in build.costs
+        if own.flash is not None
     ]
     if not rows:
         return
-    body: list[RenderableType] = [grid(rows, ["", "flash", "RAM", "mean", "worst", ""], "lrrrrl")]
+    body: list[RenderableType] = [grid(rows, ["", *wording.COST_HEADINGS], "lrrrrrl")]
+    body += map(text, wording.missing_bounds(build.costs))
     if load := wording.load(build):
         body.append(text(load))
     if board := build.board:

@@ -51,7 +51,7 @@ def check_and_measure(result: Build, extent: Extent, asked: Sequence[Language] |
     first, rows = result.codes[0], result.rows
     measurable = set(SIMULATED) - {check.target for check in result.checks if check.too_large}
     jobs = [(code, chip) for code, chip in on_chips if code is first and chip in measurable]
-    result = replace(result, costs=tuple(costs_of(jobs, rows, log.progress)))
+    result = replace(result, costs=tuple(costs_of(jobs, rows, log.progress, result.opened.data)))
     is_fixed = result.model.budget or result.model.stream or first.plan.flash > _LARGE
     if rows is None or not result.chief_cost or is_fixed:
         return result

@@ -15,6 +15,7 @@ from treegen.explain import Rule, weighting
 from treegen.model import Model
 from treegen.model.wording import counted, printable
 from treegen.report.drawing import DrawnNode
+from treegen.targets import TRAITS
 from treegen.train import AnomalyScores, ClassificationScores, Evaluation
 from treegen.verification import Check
 from treegen.verification.costs import MeasuredCost
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from treegen.budget import Fit
     from treegen.deploy import Board
 
+COST_HEADINGS = "flash B", "RAM B", "mean", "worst seen", "bound", ""
 _USUAL_MEGAHERTZ = 16
 
 
@@ -51,6 +53,8 @@ def title(model: Model) -> str:
 def shape(model: Model) -> str:
     trees = [counted(len(model.trees), "tree")] if len(model.trees) > 1 else []
     reads = f"reads {len(model.used_features):,} of {counted(len(model.features), 'feature')}"
+    if model.stream:
+        reads = f"on {counted(len(model.features), 'feature')} of a window"
     return ", ".join([*trees, counted(model.leaf_count, "leaf", "leaves"), f"depth {model.depth}", reads])
 
 
@@ -192,15 +196,30 @@ def _place(checks: Sequence[Check], most_names: int) -> str:
     return f"on {len(checks)} simulated chips" if len(checks) > most_names else f"on simulated {names}"
 
 
+def figures(cost: MeasuredCost) -> list[str]:
+    """Return a row of the table of costs, to go under COST_HEADINGS."""
+    numbers = cost.flash, cost.ram, cost.mean, cost.worst, cost.bound
+    return [*("-" if each is None else f"{each:,.0f}" for each in numbers), cost.unit or "not run"]
+
+
+def missing_bounds(costs: Sequence[MeasuredCost]) -> list[str]:
+    return list(
+        dict.fromkeys(f"{chip_title(own.target)}: {own.why_no_bound}" for own in costs if own.why_no_bound)
+    )
+
+
 def time_on(board: "Board", costs: Sequence[MeasuredCost]) -> str:
     """Say nothing where only instructions were counted. Waits for flash can only add to the cycles."""
-    worst = [
-        cost.worst for cost in costs if cost.target == board.chip and cost.unit == "cycles" and cost.worst
-    ]
-    if not (worst and board.megahertz):
+    cost = next((own for own in costs if own.target == board.chip and own.unit == "cycles"), None)
+    if not (cost and cost.worst and board.megahertz):
         return ""
-    least = math.floor(10 * worst[0] / board.megahertz) / 10
-    return f"At its {board.megahertz:g} MHz, the slowest row takes at least {least:,} microseconds."
+    clock = f"At its {board.megahertz:g} MHz"
+    if cost.bound is None:
+        least = math.floor(10 * cost.worst / board.megahertz) / 10
+        return f"{clock}, the slowest row takes at least {least:,} microseconds."
+    proviso = "" if TRAITS[board.chip].is_8_bit else ", if flash needs no wait states"
+    most = math.ceil(10 * cost.bound / board.megahertz) / 10
+    return f"{clock}, no input takes over {most:,} microseconds{proviso}."
 
 
 def savings(found: IntegerSavings, most: int = 3) -> str:
