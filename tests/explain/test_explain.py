@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from sklearn.datasets import load_diabetes, load_wine
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from tests.support.models import models
@@ -201,6 +202,27 @@ def test_mermaid_gets_hostile_names_only_as_character_codes():
 def test_asking_for_what_is_not_there_gets_a_clear_message(ask, message):
     with pytest.raises(InputError, match=message):
         ask()
+
+
+@pytest.mark.parametrize(
+    ("estimator", "by_class", "words"),
+    [
+        (DecisionTreeClassifier(), True, "1 (200 rows, 20.0%, reweighted to 83.3%)"),
+        (DecisionTreeClassifier(), False, "1 (200 rows, reweighted to "),
+        (ID3Classifier(), True, "1 (200 rows, reweighted to 83.3%)"),
+        (RandomForestClassifier(2, class_weight="balanced", random_state=0), True, "1 (reweighted to "),
+    ],
+)
+def test_sample_weights_are_not_shown_as_rows_or_their_shares(estimator, by_class, words):
+    x, y = np.repeat([[0.0], [1.0]], [800, 200], axis=0), np.r_[np.arange(800) < 8, np.arange(200) < 40] * 1
+    weights = np.where(y, 20.0, 1) * (1 if by_class else np.random.default_rng(0).uniform(1, 2, len(y)))
+    assert words in tree_text(convert(estimator.fit(x, y, sample_weight=weights)))
+
+
+def test_a_boosted_leaf_claims_no_share_of_its_rows():
+    x, y = np.repeat([[0.0], [1.0]], [800, 200], axis=0), np.r_[np.arange(800) < 8, np.arange(200) < 40] * 1
+    boosted = HistGradientBoostingClassifier(max_iter=1, class_weight={0: 1, 1: 20}).fit(x, y)
+    assert "1 (200 rows, reweighted to " in tree_text(convert(boosted))
 
 
 def test_with_class_weights_counts_and_shares_are_real_and_probabilities_say_so():

@@ -36,8 +36,8 @@ def test_what_balanced_came_to_is_worked_out(estimator, error):
     model = convert(estimator)
     factors = compute_class_weight("balanced", classes=estimator.classes_, y=rare(frame))
     assert_allclose(model.class_weights, factors, rtol=error)
-    member = getattr(estimator, "estimators_", [estimator])[0]
-    assert model.trees[0].weights[0] == member.tree_.n_node_samples[0]
+    is_resampled = getattr(estimator, "bootstrap", False)  # by weight, which leaves no real count
+    assert model.trees[0].weights[0] == pytest.approx(1 if is_resampled else len(frame))
 
 
 @pytest.mark.parametrize(
@@ -72,6 +72,6 @@ def test_a_lightgbm_file_keeps_its_factor(tmp_path):
     assert convert(open_source(tmp_path / "m.txt")).class_weights == (1, 5)
 
 
-def test_xgboosts_cover_is_rows_only_under_squared_error():
-    assert convert(fit(xgb("Regressor"), wear)[0]).trees[0].weights[0] == len(readings())
+def test_xgboosts_cover_is_never_taken_for_rows():
+    assert convert(fit(xgb("Regressor"), wear)[0]).trees[0].weights[0] == pytest.approx(1)
     assert convert(fit(xgb("Classifier"), worn)[0]).trees[0].weights[0] == pytest.approx(1)

@@ -160,7 +160,10 @@ def test_a_weight_counts_as_that_many_rows(prune):
     weights = np.random.default_rng(0).integers(0, 4, len(y))
     repeated = np.repeat(np.arange(len(y)), weights)
     tree = ID3Classifier(prune=prune, class_weight="balanced", min_samples_leaf=3)
-    assert tree.fit(x, y, weights).model_ == tree.fit(x.iloc[repeated], y[repeated]).model_
+    weighted, plain = tree.fit(x, y, weights).model_, tree.fit(x.iloc[repeated], y[repeated]).model_
+    assert weighted.leaf_count == plain.leaf_count
+    assert (weighted.predict_proba(x) == plain.predict_proba(x)).all()
+    assert weighted.trees[0].weights[0] == np.count_nonzero(weights)
 
 
 def test_balanced_classes_raise_the_recall_of_a_rare_one():

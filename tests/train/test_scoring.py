@@ -61,6 +61,30 @@ def test_near_copies_are_found_wherever_they_lie(columns, jitter):
     assert copies.nunique() > 120
 
 
+@pytest.mark.parametrize("change", ["tag", "noise", "blanks", "jitter"])
+def test_copies_that_differ_in_part_stay_on_one_side(change):
+    x, y, _ = coins(300, 8, jitter=0.2 * (change == "jitter"), columns=5)
+    random = np.random.default_rng(2)
+    x = {
+        "tag": np.c_[x, np.arange(len(x)) % 8],
+        "noise": np.c_[x, random.normal(size=len(x))],
+        "blanks": np.where(random.random(x.shape) < 0.15, np.nan, x),
+    }.get(change, x)
+    assert train(table_of(*shuffled(x, y)), Settings(hold_out="folds")).evaluation.accuracy < 0.6
+
+
+def test_recipes_tested_at_several_ages_are_sets_and_no_log():
+    random, recipes = np.random.default_rng(0), np.zeros((200, 3))
+    for place in range(1, 200):
+        recipes[place] = 0.7 * recipes[place - 1] + random.normal(size=3)
+    x = np.c_[recipes.repeat(4, axis=0), np.tile([3, 7, 28, 90], 200)]
+    scores = train(table_of(x, x[:, 0] + np.log(x[:, 3]))).evaluation
+    assert scores.method.endswith(
+        "shuffled rows, keeping copies and near copies together (800 rows count as 200)"
+    )
+    assert scores.r2 > 0.9 and scores.comparison is None
+
+
 def test_an_oversampled_class_is_not_recalled_from_its_own_copies():
     x = np.random.default_rng(0).integers(0, 6, (620, 5))
     rows = np.r_[:600, np.random.default_rng(1).integers(600, 620, 600)]
@@ -133,6 +157,36 @@ def test_a_recording_needs_no_clock_and_gets_both_figures(count):
     assert scores.r2 < 0.5 < scores.comparison.r2
     assert f"R2 {scores.comparison.r2:.3f}" in scores.caveats[0]
     assert json.loads(json.dumps(scores.as_json()))["comparison"]["r2"] == scores.comparison.r2
+
+
+@pytest.mark.parametrize("disorder", ["shuffled", "reversed", "sorted"])
+def test_blocks_follow_the_clock_and_not_the_file(disorder):
+    log = pd.DataFrame(walk(1500, 4), columns=list("abcy"))
+    log.insert(0, "timestamp", pd.date_range("2024", periods=len(log), freq="min"))
+    other = {
+        "shuffled": log.sample(frac=1, random_state=0),
+        "reversed": log[::-1],
+        "sorted": log.sort_values("y"),
+    }
+    in_order, scores = (train(read_table(rows)).evaluation for rows in (log, other[disorder]))
+    assert scores.r2 == pytest.approx(in_order.r2) and scores.r2 < 0.5
+
+
+def test_a_clock_that_starts_again_does_not_mix_its_logs():
+    log = pd.DataFrame(walk(1500, 4), columns=list("abcy"))
+    log.insert(0, "time_s", np.arange(1500) % 500)
+    (fold,) = structure_of(read_table(log)).split().folds
+    assert fold.test.tolist() == list(range(1125, 1500))
+
+
+@pytest.mark.parametrize("in_turn", [True, False])
+def test_any_number_of_sensors_may_share_a_log(in_turn):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(200, 12, 4)).cumsum(axis=0).reshape(-1, 4)
+    y = random.choice(["ok", "bad"], (5, 12)).repeat(40, axis=0).ravel()
+    order = np.argsort(np.arange(len(y)) + (0 if in_turn else 24 * random.random(len(y))))
+    scores = train(table_of(x[order], y[order])).evaluation
+    assert scores.accuracy < 0.7 < scores.comparison.accuracy
 
 
 def test_a_sensor_that_only_drifts_up_is_not_taken_for_sorting():

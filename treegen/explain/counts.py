@@ -17,7 +17,10 @@ def node_counts(model: Model, tree: Tree) -> tuple[Floats | None, Floats | None]
     rows = np.array(tree.weights) if tree.counts_rows else None
     if not holds_fractions(model, tree):
         return rows, None
-    shares = iter(unweighted(model, np.array([leaf.values for leaf in tree.leaves])).tolist())
+    real = [real_shares(model, tree, leaf) for leaf in tree.leaves]
+    if any(own is None for own in real):
+        return rows, None
+    shares = iter(np.array(real).tolist())
     nodes = (
         Leaf(tuple(next(shares)), node.weight) if isinstance(node, Leaf) else node for node in tree.nodes
     )
@@ -33,7 +36,7 @@ def weighting(model: Model) -> str | None:
     factors = ", ".join(f"{printable(label)} x{weight:.3g}" for weight, label in heaviest[:_MOST_NAMED])
     return (
         f"The classes were weighted in training ({factors}{', ...' * (len(heaviest) > _MOST_NAMED)}), so the "
-        "model's probabilities are reweighted, and are not shares of real rows. Counts of rows are real."
+        "model's probabilities are reweighted, and are not shares of real rows."
     )
 
 
@@ -41,8 +44,12 @@ def is_reweighted(model: Model) -> bool:
     return len(set(model.class_weights)) > 1
 
 
-def unweighted(model: Model, probabilities: Floats) -> Floats:
-    """Undo the class weights, along the last axis. A class of no weight was never counted."""
+def real_shares(model: Model, tree: Tree, leaf: Leaf) -> Floats | None:
+    """Undo the class weights. Unless that leaves whole rows of each class, there were other weights too."""
     weights = np.array(model.class_weights or 1.0)
-    shares = probabilities / np.where(weights > 0, weights, np.inf)
-    return np.asarray(shares / np.maximum(shares.sum(axis=-1, keepdims=True), 1e-300))
+    shares = leaf.values / np.where(weights > 0, weights, np.inf)  # a class of no weight was never counted
+    shares /= max(shares.sum(), 1e-300)
+    if not tree.counts_rows:
+        return None if is_reweighted(model) else shares
+    counts = shares * leaf.weight
+    return shares if np.abs(counts - counts.round()).max() < 1e-3 + 1e-7 * leaf.weight else None

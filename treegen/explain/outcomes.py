@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treegen.errors import InputError
-from treegen.explain.counts import is_reweighted, unweighted
+from treegen.explain.counts import is_reweighted, real_shares
 from treegen.model import Leaf, Model, Tree
 from treegen.model.wording import printable
 
@@ -21,7 +21,8 @@ class Verdict(NamedTuple):
     words: str
     probability: float | None = None
     share: float | None = None
-    """Where class weights shift the probability, what it is without them: the class's real share of rows."""
+    """Where class weights shift the probability, the class's real share of rows, if that is known."""
+    is_reweighted: bool = False
 
 
 def answer(model: Model, scores: NDArray[np.float64]) -> Verdict:
@@ -32,8 +33,7 @@ def answer(model: Model, scores: NDArray[np.float64]) -> Verdict:
     winner = int(model.decide(scores[None])[0])
     if not model.has_probabilities:
         return Verdict(printable(model.classes[winner]))
-    share = float(unweighted(model, outputs)[winner]) if is_reweighted(model) else None
-    return Verdict(printable(model.classes[winner]), float(outputs[winner]), share)
+    return Verdict(printable(model.classes[winner]), float(outputs[winner]), None, is_reweighted(model))
 
 
 def outcome(model: Model, tree: Tree, leaf: Leaf) -> Verdict:
@@ -47,7 +47,13 @@ def outcome(model: Model, tree: Tree, leaf: Leaf) -> Verdict:
         scores = np.array(model.base)
         scaled = np.array(leaf.values) * len(model.trees)
         scores[tree.first_score : tree.first_score + len(scaled)] += scaled
-        return answer(model, scores / model.divisor)
+        verdict = answer(model, scores / model.divisor)
+        if verdict.probability is None or model.link != "identity" or len(leaf.values) != len(model.classes):
+            return verdict
+        if (shares := real_shares(model, tree, leaf)) is None:
+            return verdict._replace(is_reweighted=True)
+        share = float(shares[np.argmax(leaf.values)])
+        return verdict._replace(share=share) if verdict.is_reweighted else verdict
     changes = [(score, value) for score, value in enumerate(leaf.values, tree.first_score) if value]
     words = [f"{value / model.divisor:+.4g}{_score_name(model, score)}" for score, value in changes]
     return Verdict(", ".join(words) or "+0")
@@ -55,11 +61,12 @@ def outcome(model: Model, tree: Tree, leaf: Leaf) -> Verdict:
 
 def with_support(verdict: Verdict, rows: float | None) -> str:
     """Add how many training rows stand behind an answer, where that is known, and how sure it is."""
-    words, probability, share = verdict
+    words, probability, share, is_reweighted = verdict
     notes = [] if rows is None else [row_count(rows)]
     if probability is not None and probability < 1 and rows != 0:
         sure = f"{min(probability, 0.999):.1%}"
-        notes.append(sure if share is None else f"{min(share, 0.999):.1%}, reweighted to {sure}")
+        notes += [] if share is None else [f"{min(share, 0.999):.1%}"]
+        notes.append(f"reweighted to {sure}" if is_reweighted else sure)
     return f"{words} ({', '.join(notes)})" if notes else words
 
 

@@ -19,12 +19,15 @@ class Rule:
     outcome: str
     probability: float | None
     share: float | None
-    """Where class weights shift the probability, the class's real share of the rows."""
+    """Where class weights shift the probability, the class's real share of the rows, if that is known."""
+    is_reweighted: bool
     rows: float | None
     """The training rows that ended here, if the model says."""
 
     def __str__(self) -> str:
-        then = with_support(Verdict(self.outcome, self.probability, self.share), self.rows)
+        then = with_support(
+            Verdict(self.outcome, self.probability, self.share, self.is_reweighted), self.rows
+        )
         if not self.conditions:
             return f"{self.number}: always {then}"
         parts = (

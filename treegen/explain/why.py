@@ -33,11 +33,13 @@ class Why:
     answer: str
     probability: float | None
     share: float | None
-    """Where class weights shift the probability, what it is without them."""
+    """Where class weights shift the probability, the class's real share of the leaf, if that is known."""
+    is_reweighted: bool
     routes: tuple[Route, ...]
 
     def __str__(self) -> str:
-        lines = [f"Answer: {with_support(Verdict(self.answer, self.probability, self.share), None)}"]
+        verdict = Verdict(self.answer, self.probability, self.share, self.is_reweighted)
+        lines = [f"Answer: {with_support(verdict, None)}"]
         for route in self.routes:
             heading = f"Tree {route.tree}, rule" if len(self.routes) > 1 else "Rule"
             lines.append(f"{heading} {route.rule}: {route.outcome}")
@@ -57,6 +59,8 @@ def why(model: Model, data: Any, row: int = 0, tree: int | None = None) -> Why:
     reached = model.leaves(encoded)[0].tolist()
     shown = dict(enumerate(model.trees)) if tree is None else {tree: pick_tree(model, tree)}
     routes = tuple(_route(model, place, each, reached[place], values) for place, each in shown.items())
+    if len(model.trees) == 1 and isinstance(leaf := model.trees[0].nodes[reached[0]], Leaf):
+        return Why(*outcome(model, model.trees[0], leaf), routes)
     return Why(*answer(model, model.scores(encoded)[0]), routes)
 
 

@@ -20,16 +20,8 @@ if TYPE_CHECKING:
     from treegen.train.scoring import Fitted, Learner, fit_and_score
     from treegen.train.trainer import Training, as_fitted, learner, train
 
-# Loaded on first use, so that `Settings` can be had without NumPy.
-_MODULES = {
-    "classifier": ["ID3Classifier"],
-    "evaluation": ["AnomalyScores", "ClassificationScores", "Evaluation", "RegressionScores", "evaluate"],
-    "holdout": ["RowStructure", "hold_out"],
-    "feature_importance": ["importances"],
-    "job": ["infer_task", "plan_job"],
-    "scoring": ["Fitted", "Learner", "fit_and_score"],
-    "trainer": ["Training", "as_fitted", "learner", "train"],
-}
+# Loaded on first use, so that `Settings` can be had without NumPy. The slowest to import is last.
+_MODULES = ("evaluation", "holdout", "feature_importance", "job", "scoring", "trainer", "classifier")
 
 __all__ = [
     "AnomalyScores",
@@ -60,7 +52,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    for module, names in _MODULES.items():
-        if name in names:
-            return getattr(import_module(f"{__name__}.{module}"), name)
+    for module in _MODULES if name in __all__ else ():
+        if hasattr(loaded := import_module(f"{__name__}.{module}"), name):
+            return getattr(loaded, name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -11,16 +11,11 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils._param_validation import Interval, StrOptions
-from sklearn.utils.validation import (
-    check_array,
-    check_consistent_length,
-    check_is_fitted,
-    validate_data,
-)
+from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, validate_data
 
 from treegen.errors import InputError
 from treegen.limits import require_within
-from treegen.model import Model, Tree, as_frame, column_names
+from treegen.model import Leaf, Model, Tree, as_frame, column_names
 from treegen.model.rows import encode
 from treegen.train.feature_importance import importances
 from treegen.train.features import feature_of, plain, text_as_categories
@@ -141,6 +136,11 @@ class ID3Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             source="ID3 tree",
             class_weights=() if class_weights is None else tuple(class_weights.tolist()),
         )
+        if repeats is not None:  # a leaf records its rows, and not their weights
+            nodes, reached = self.model_.trees[0].nodes, self.model_.leaves(self.model_.encode(frame))[:, 0]
+            sizes = zip(nodes, np.bincount(reached, minlength=len(nodes)).tolist(), strict=True)
+            tree = Tree(tuple(Leaf(n.values, float(rows)) if isinstance(n, Leaf) else n for n, rows in sizes))
+            self.model_ = replace(self.model_, trees=(tree,))
         if progress:
             progress(1.0)
         return self

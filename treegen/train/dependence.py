@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.spatial import KDTree
 
 from treegen.model.wording import listed
 from treegen.tables import Table
-from treegen.train.copies import MANY_SOURCES, Matrix, count_sets, exact_copies, near_copies, steady_runs
+from treegen.train.copies import Matrix, are_many, exact_copies, near_copies, points
 from treegen.train.evaluation import regression_labels
 from treegen.train.holdout import RowStructure, numbered
 from treegen.train.job import Job
@@ -17,11 +18,13 @@ from treegen.train.runs import Floats, Indexes, Mask, Runs
 
 _MOST_CELLS = 1_000_000  # that are looked at, of a large table
 _STRETCH = 250  # rows
-_LAGS = range(1, 9)  # a log may take its sensors in turn
+_LAGS = range(1, 9)
 # Tables gathered by hand drift a little, so weaker correlations than these make no recording.
 _ALIKE_IN_ONE = 0.55
 _ALIKE_IN_ALL = 0.35
+_PLANNED = 1.6  # times as much
 _LEAST_SHARE = 0.03  # of a column's variance. What merely follows a sorted column leaves less than this
+_CLOSE_BY = 0.06  # of a run's length. Rows in no order give 0.29
 _SORTED_PARTS = 12
 _FEW_LEVELS = 12
 
@@ -41,11 +44,21 @@ def examine(table: Table, job: Job) -> Findings:
         label = regression_labels(table.label) if job.regression else numbered(table.label).astype(np.float64)
     classes = np.zeros(len(label), dtype=np.intp) if job.regression else label.astype(np.intp)
 
-    originals, exact = np.unique(exact_copies(matrix, classes), return_inverse=True)
-    distinct, quantity = matrix.take(originals), label[originals] if job.regression else None
-    is_recording = not job.may_shuffle and neighbours_resemble(distinct, classes[originals], quantity)
+    order = _recorded_order(table, matrix, label)
+    firsts, exact = np.unique(exact_copies(matrix.take(order), classes[order]), return_inverse=True)
+    rows, exact = order[firsts], exact[np.argsort(order)]
+    sources = near_copies(matrix.take(rows), classes[rows])
+    in_sets, kinds = are_many(sources), rows[np.unique(sources)]
+    # Rows that mostly come in sets, as recipes tested at several ages do, follow a plan in small steps.
+    doubt = _PLANNED if in_sets and 2 * len(kinds) < len(rows) else 1.0
+    judged, quantity = kinds if in_sets else rows, label * job.regression
+    is_recording = not job.may_shuffle and _resemblance(matrix, classes, quantity, judged) > doubt
     ordered = how == "blocks" or (how != "shuffle" and (table.ordered or is_recording))
-    copies = _sources(distinct, classes[originals], is_recording)[exact]
+    # A recording that rests in a state or returns to it meets it afresh. Copying gives sets of like size.
+    sizes = np.bincount(sources)[sources]
+    copies = (
+        sources[exact] if not is_recording or (in_sets and sizes.max() <= 3 * np.median(sizes)) else exact
+    )
     structure, shuffled, is_free = RowStructure(classes, copies, ordered), None, how in ("auto", "folds")
     if table.groups is not None and table.groups.nunique(dropna=False) > 1:
         words = "groups" if table.groups.name is None else f"groups of {table.groups.name!r}"
@@ -53,10 +66,9 @@ def examine(table: Table, job: Job) -> Findings:
     elif is_free and table.recordings is not None and _are_enough(table.recordings, classes):
         structure = replace(structure, groups=table.recordings, group_words="recordings")
     elif is_free and is_recording:
-        shuffled = RowStructure(classes, exact)
+        shuffled = RowStructure(classes, copies)
 
-    rows = originals[np.unique(copies)]
-    telling = _gives_away(matrix.take(rows), label[rows], job.regression)
+    telling = _gives_away(matrix.take(kinds), label[kinds], job.regression)
     note = (
         f"One column alone gives the label away: {listed([*map(str, table.features.columns[telling])])}. "
         "If the device will not have it before it needs the answer, leave it out with `drop`."
@@ -64,59 +76,57 @@ def examine(table: Table, job: Job) -> Findings:
     return Findings(structure, shuffled, (note,) if telling.any() and not telling.all() else ())
 
 
-def _sources(matrix: Matrix, classes: Indexes, is_recording: bool) -> Indexes:
-    """Give each row the position of the first that it nearly repeats."""
-    sources = near_copies(matrix, classes)
-    if not is_recording or count_sets(sources) >= MANY_SOURCES:
-        return sources
-    # A recording that returns to a state has met it afresh, so there only a run is one thing. It is a run
-    # of one machine, say, if nothing but the jumps between runs made neighbours alike.
-    runs = steady_runs(matrix, classes)
-    joined = np.flatnonzero(np.bincount(runs)[runs] > 1)
-    is_steady = 2 * len(joined) > len(runs) and not neighbours_resemble(matrix.take(joined), runs[joined])
-    return runs if is_steady else np.arange(len(classes))
+def _recorded_order(table: Table, matrix: Matrix, label: Floats) -> Indexes:
+    """Order the rows by their clock, unless it merely starts again, as where logs were joined."""
+    if (clock := getattr(table, "sequence", table.times)) is None:
+        return np.arange(len(label))
+    clock = pd.Series(clock).ffill().bfill().to_numpy()
+    by_clock, steps = np.argsort(clock, kind="stable"), np.diff(clock)
+    if 0 < 3 * np.count_nonzero(steps < 0) <= np.count_nonzero(steps > 0):
+        ranks = pd.DataFrame(np.vstack([matrix.values[matrix.is_number][:8], label]).T).rank()
+        if ranks.diff().abs().sum().sum() < 0.9 * ranks.iloc[by_clock].diff().abs().sum().sum():
+            return np.arange(len(label))
+    return by_clock
 
 
-def neighbours_resemble(matrix: Matrix, classes: Indexes, quantity: Floats | None = None) -> bool:
-    """Tell whether rows are more like their neighbours than their class, and any sorting, explains."""
-    rows = _stretches(matrix)
-    rows = rows[np.argsort(classes[rows], kind="stable")]
+def _resemblance(matrix: Matrix, classes: Indexes, quantity: Floats, rows: Indexes) -> float:
+    """Measure how alike neighbours are, beyond what class and sorting explain. Over 1 makes a recording."""
+    rows = rows[np.arange(len(rows)) // _STRETCH % (1 + len(rows) * len(matrix.values) // _MOST_CELLS) == 0]
+    takes, rows = Runs.of_equal(classes[rows]).sizes, rows[np.argsort(classes[rows], kind="stable")]
     ranks = pd.DataFrame(matrix.take(rows).values.T).rank(pct=True).fillna(0).to_numpy().T
-    columns = list(zip(ranks, matrix.is_number.tolist(), strict=True))
+    columns = [*zip(ranks, matrix.is_number.tolist(), strict=True), (quantity[rows], True)]
     by_class = Runs.of_equal(classes[rows])
-    peers, keys = _sorted_runs(columns + ([] if quantity is None else [(quantity[rows], True)]), by_class)
-    if _comes_in_takes(classes) and any(len(np.unique(columns[key][0])) > len(rows) / 2 for key in keys):
-        return True  # that column is a drifting sensor, and was not sorted by
+    peers, keys = _sorted_runs(columns, by_class)
+    levels = max((len(np.unique(columns[key][0])) for key in keys), default=0)
+    if levels > len(rows) / 2 and len(takes) >= max(4, 2 * len(by_class)) and np.quantile(takes, 0.1) >= 5:
+        return math.inf  # the classes take turns, so that column is a drifting sensor and was not sorted by
 
     numbers = ranks[[place for place in np.flatnonzero(matrix.is_number) if place not in keys]]
     own, in_class = (numbers - runs.spread(runs.sums(numbers) / runs.sizes) for runs in (peers, by_class))
     variance, usual = (own**2).mean(axis=1), (in_class**2).mean(axis=1)
-    # Each column and lag is one more chance to be fooled.
-    luck = math.sqrt(2 * math.log(20 * len(_LAGS) * max(len(numbers), 1)))
+    if not len(numbers):
+        return 0.0
+    luck = math.sqrt(2 * math.log(20 * len(_LAGS) * len(numbers)))  # each column and lag is a chance to err
+    found = [_nearness(numbers, peers) if levels <= len(peers) and variance.any() else 0.0]
     for lag in _LAGS:
         if len(pairs := np.flatnonzero(peers.places >= lag)) < 10:
             break
         covariance = (own[:, pairs] * own[:, pairs - lag]).mean(axis=1)
         # Taking out each run's mean lowers a correlation by about one over the run's length.
-        correlation = covariance / (variance + 1e-12) + len(peers) / len(rows)
-        correlation *= (correlation > luck / math.sqrt(len(pairs))) & (
-            covariance > _LEAST_SHARE * usual + 1e-12
-        )
-        if len(numbers) and (correlation.max() > _ALIKE_IN_ONE or correlation.mean() > _ALIKE_IN_ALL):
-            return True
-    return False
+        alike = covariance / (variance + 1e-12) + len(peers) / len(rows)
+        alike *= (alike > luck / math.sqrt(len(pairs))) & (covariance > _LEAST_SHARE * usual + 1e-12)
+        found += [alike.max() / _ALIKE_IN_ONE, alike.mean() / _ALIKE_IN_ALL]
+    return float(max(found))
 
 
-def _comes_in_takes(classes: Indexes) -> bool:
-    """Tell whether the classes take turns, each holding for a while."""
-    sizes = Runs.of_equal(classes).sizes
-    return bool(len(sizes) >= max(4, 2 * len(np.unique(classes))) and np.quantile(sizes, 0.1) >= 5)
-
-
-def _stretches(matrix: Matrix) -> Indexes:
-    """Thin a large table in a way that keeps both its order and its neighbours."""
-    rows = np.arange(matrix.values.shape[1])
-    return np.flatnonzero(rows // _STRETCH % (1 + matrix.values.size // _MOST_CELLS) == 0)
+def _nearness(numbers: Floats, peers: Runs) -> float:
+    """Measure how close in its run each row lies to the one most like it, however many sensors take turns."""
+    lengths = peers.spread(peers.sizes)
+    if not len(probes := np.flatnonzero(lengths >= 50)[:: 1 + len(lengths) // 500]):
+        return 0.0
+    places = np.column_stack([points(numbers.astype(np.float32)), 100 * peers.owners])
+    nearest = KDTree(places).query(places[probes], k=[2])[1][:, 0]
+    return float(_CLOSE_BY / np.median(np.abs(nearest - probes) / lengths[probes]).clip(1e-9))
 
 
 def _sorted_runs(columns: list[tuple[Floats, bool]], runs: Runs) -> tuple[Runs, set[int]]:

@@ -43,7 +43,7 @@ class RowStructure:
     classes: Indexes
     """Each class is split alike. All 0 for a quantity."""
     copies: Indexes
-    """Copies and near copies of a row have its number."""
+    """Copies and near copies of a row have its number. The numbers rise in recorded order."""
     ordered: bool = False
     """Whether neighbours are too alike to be parted."""
     groups: Indexes | None = None
@@ -62,7 +62,7 @@ class RowStructure:
         if len(self.classes) < 2:
             raise InputError("The table has 1 usable row, and none can be held out. Give it more rows.")
         groups = self._separable_groups()
-        units = pd.factorize(self.copies if groups is None else groups)[0]
+        units = pd.factorize(self.copies if groups is None else groups, sort=groups is None)[0]
         units = units if units.any() else np.arange(len(units))
         is_log = groups is None and (self.ordered or self.groups is not None)
         in_blocks = how == "blocks" or (is_log and how != "shuffle")
@@ -99,6 +99,7 @@ class RowStructure:
 
         if groups is None and count < len(units):
             method += ", keeping copies and near copies together"
+            method += f" ({len(units):,} rows count as {count:,})" * (2 * count < len(units))
         elif groups is not None and groups is not self.groups:
             method += ", and on blocks of any class that has only one"
         return HeldOut(folds, method, units)
@@ -115,8 +116,8 @@ class RowStructure:
             return None
         if not is_whole_class.any():
             return self.groups
-        members = groups.groupby(groups)
-        blocks = members.cumcount() * _GROUP_FOLDS // members.transform("size")
+        members = pd.Series(self.copies).groupby(groups)
+        blocks = (members.rank(method="min").astype(int) - 1) * _GROUP_FOLDS // members.transform("size")
         return np.asarray(groups * _GROUP_FOLDS + blocks * is_whole_class)
 
     def _rarest_classes(self, units: Indexes) -> Indexes:
@@ -141,11 +142,8 @@ def hold_out(
 
     Neighbours in `ordered` rows are near copies of each other, so those are held out in contiguous blocks.
     """
-    classes = numbered(labels) * stratify
-    structure = RowStructure(
-        classes, np.arange(len(classes)), ordered, None if groups is None else numbered(groups)
-    )
-    return structure.split(how, share, seed)
+    classes, owners = numbered(labels) * stratify, None if groups is None else numbered(groups)
+    return RowStructure(classes, np.arange(len(classes)), ordered, owners).split(how, share, seed)
 
 
 def numbered(values: ArrayLike) -> Indexes:

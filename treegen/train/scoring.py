@@ -16,7 +16,7 @@ from treegen.train.copies import seen_before
 from treegen.train.dependence import examine
 from treegen.train.evaluation import Evaluation
 from treegen.train.holdout import HeldOut, RowStructure, numbered
-from treegen.train.job import Job
+from treegen.train.job import Job, Labels
 from treegen.train.runs import Indexes
 from treegen.train.settings import Progress
 from treegen.train.uncertainty import beside, disagree, is_worse, with_interval
@@ -78,7 +78,8 @@ def fit_and_score(
         loop = _Loop(learn, table, job, structure, progress, fits=1)
         fitted = loop.fit(rows)
         units = np.arange(len(test.features)) if test.groups is None else numbered(test.groups)
-        evaluation = _score(job, test.label, answer(fitted.model, test.features), "the test file", units)
+        held = HeldOut((), "the test file", units)
+        evaluation = _score(job, test.label, answer(fitted.model, test.features), held, is_log=False)
         evaluation = replace(evaluation, caveats=(*caveats, *evaluation.caveats))
         return Scored(*fitted, evaluation, rows, "all {}", (*job.notes, *notes))
 
@@ -127,12 +128,10 @@ class _Loop:
         return self.finish(fitted)
 
     def finish(self, fitted: Fitted) -> Fitted:
-        label = self.table.label
+        label, job = self.table.label, self.job
         target = label.name if label is not None and isinstance(label.name, str) else ""
         model = replace(fitted.model, target=target, reading=self.table.reading)
-        return Fitted(
-            renumber(model, self.job.classes) if self.job.settings.classes else model, fitted.source
-        )
+        return Fitted(renumber(model, job.classes) if job.settings.classes else model, fitted.source)
 
     def measure(self, held: HeldOut, way: RowStructure, answer: Answer) -> _Measurement:
         table, copies, tested, answers = self.table, way.copies, [], []
@@ -147,28 +146,20 @@ class _Loop:
                 "Every row that could be held out is a copy of a training row. Add rows that differ."
             )
         rows = np.concatenate(tested)
-        label, units = None if table.label is None else table.label.iloc[rows], held.units[rows]
-        in_blocks = way.ordered and way.groups is None
-        stretches = np.searchsorted(np.unique(units), units) * _BLOCKS // len(np.unique(units))
-        evaluation = _score(
-            self.job, label, np.concatenate(answers), held.method, units, stretches if in_blocks else None
-        )
+        label = None if table.label is None else table.label.iloc[rows]
+        scored, is_log = replace(held, units=held.units[rows]), way.ordered and way.groups is None
+        evaluation = _score(self.job, label, np.concatenate(answers), scored, is_log)
         if copied := sum(len(fold.test) for fold in held.folds) - len(rows):
             evaluation = replace(evaluation, caveats=(_left_out(copied), *evaluation.caveats))
         return _Measurement(evaluation, held, fitted)
 
 
-def _score(
-    job: Job,
-    label: "pd.Series[Any] | None",
-    answers: NDArray[Any],
-    method: str,
-    units: Indexes,
-    clusters: Indexes | None = None,
-) -> Evaluation:
-    outcomes = job.outcomes(label, answers)
-    clusters = units if clusters is None else clusters
-    return with_interval(job.score(label, answers, method), outcomes, clusters, len(np.unique(units)))
+def _score(job: Job, label: Labels | None, answers: NDArray[Any], held: HeldOut, is_log: bool) -> Evaluation:
+    """`held` has a unit for each answer."""
+    distinct, units = np.unique(held.units, return_inverse=True)
+    clusters = units * _BLOCKS // len(distinct) if is_log else units
+    scores = job.score(label, answers, held.method)
+    return with_interval(scores, job.outcomes(label, answers), clusters, len(distinct))
 
 
 def _cautious(blocks: _Measurement, shuffled: _Measurement, has_clock: bool) -> _Measurement:

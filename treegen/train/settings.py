@@ -61,9 +61,8 @@ class Settings:
         for name, allowed in choices.items():
             self._require(name, getattr(self, name) in allowed, f"one of {', '.join(map(str, allowed))}")
         for name, least in (("max_depth", 1), ("max_leaves", 2), ("min_samples_leaf", 1), ("trees", 1)):
-            self._require(
-                name, getattr(self, name) is None or getattr(self, name) >= least, f"{least} or more"
-            )
+            size = getattr(self, name)
+            self._require(name, size is None or size >= least, f"{least} or more")
         for name in ("confidence", "false_alarms", "test_share"):
             self._require(name, 0 < getattr(self, name) <= 0.5, "above 0 and at most 0.5")
         self._require("seed", 0 <= self.seed < 2**32, f"from 0 to {2**32 - 1}")

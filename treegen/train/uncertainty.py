@@ -13,11 +13,14 @@ _Z = 1.96
 _WIDE = 0.1  # an interval of more points than this deserves a word
 _WIDE_RATIO = 1.5  # and likewise between the ends of an RMS error's
 _LUCK = 2  # standard errors
-_MOST_LUCK = (
-    0.03  # in an accuracy's standard error, so that a small recording is not flattered for being small
-)
+_MOST_LUCK = 0.03  # in an accuracy's standard error, so that a recording gains nothing by being small
 _LEAST_GAP = 0.01
 _LEAST_RATIO = 1.1
+_WORDS = {
+    "classification": ("the accuracy", ".0%"),
+    "regression": ("the RMS error", ".3g"),
+    "anomaly": ("the share flagged", ".0%"),
+}
 
 
 def with_interval(scores: Evaluation, outcomes: Floats, clusters: Indexes, units: int) -> Evaluation:
@@ -37,9 +40,10 @@ def with_interval(scores: Evaluation, outcomes: Floats, clusters: Indexes, units
     else:
         low, high = _wilson(mean, min(len(outcomes), mean * (1 - mean) / variance) if variance else units)
         is_wide = high - low > _WIDE
+    name, form = _WORDS[scores.task]
     caveat = (
-        f"There are too few independent held-out rows to tell closely: {_name(scores)} could be anywhere "
-        f"from {_figure(scores, low)} to {_figure(scores, high)} (95% confidence)."
+        f"There are too few independent held-out rows to tell closely: {name} could be anywhere "
+        f"from {low:{form}} to {high:{form}} (95% confidence)."
     )
     return replace(scores, interval=(low, high), caveats=(caveat,) * is_wide)
 
@@ -102,13 +106,3 @@ def _wilson(share: float, count: float) -> tuple[float, float]:
     reach = math.sqrt(pull * share * (1 - share) + pull**2 / 4)
     low, high = ((share + pull / 2 + side * reach) / (1 + pull) for side in (-1, 1))
     return max(low, 0.0), min(high, 1.0)
-
-
-def _name(scores: Evaluation) -> str:
-    return {"classification": "the accuracy", "regression": "the RMS error"}.get(
-        scores.task, "the share flagged"
-    )
-
-
-def _figure(scores: Evaluation, value: float) -> str:
-    return f"{value:.3g}" if isinstance(scores, RegressionScores) else f"{value:.0%}"

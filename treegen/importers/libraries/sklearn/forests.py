@@ -25,7 +25,7 @@ from treegen.importers.common.library import Reader
 from treegen.importers.common.members import pool
 from treegen.importers.common.recognition import known_class
 from treegen.importers.common.rounding import Floats, before_cast, nearest
-from treegen.importers.libraries.sklearn.weighting import class_weights, draws_evenly, row_counts
+from treegen.importers.libraries.sklearn.weighting import as_shares, class_weights, draws_evenly, row_counts
 from treegen.limits import require_within
 from treegen.model import Feature, Leaf, Model, Node, Switch, Threshold, Tree
 
@@ -195,6 +195,8 @@ def _read_forest(estimator: Any, _given: Any) -> FittedTrees:
     require_small_members(estimator.estimators_)
     unpack = shared_values()
     trees = [read_tree(member, unpack, resampled=draws_evenly(estimator)) for member in estimator.estimators_]
+    if estimator.bootstrap and not draws_evenly(estimator):  # such a sample is no picture of the table
+        trees = [as_shares(tree) for tree in trees]
     is_extra = known_class(estimator, {"ExtraTreesClassifier", "ExtraTreesRegressor"})
     source = "scikit-learn extra-trees forest" if is_extra else "scikit-learn random forest"
     return fitted_trees(estimator, trees, source, divisor=float(len(trees)))

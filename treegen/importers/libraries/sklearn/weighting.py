@@ -8,7 +8,7 @@ import numpy as np
 
 from treegen.importers.common.fitted_trees import stated_weights
 from treegen.importers.common.rounding import Floats
-from treegen.model import Label
+from treegen.model import Label, Leaf, Tree
 
 _TREES_CONSULTED = 20
 
@@ -24,9 +24,18 @@ def row_counts(tree: Any, resampled: bool) -> Floats:
     return np.asarray(draws if resampled and not (draws % 1).any() else tree.n_node_samples, np.float64)
 
 
+def as_shares(tree: Tree) -> Tree:
+    """Keep how the tree's rows divide among its leaves, and claim no count."""
+    whole = tree.weights[0] or 1.0
+    return Tree(tuple(Leaf(n.values, n.weight / whole) if isinstance(n, Leaf) else n for n in tree.nodes))
+
+
 def class_weights(estimator: Any, classes: Sequence[Label]) -> tuple[float, ...]:
     """Return each class's factor, or nothing. What "balanced" came to is not kept, and so is worked out."""
-    if not isinstance(getattr(estimator, "class_weight", None), str):
+    stated = getattr(estimator, "class_weight", None)
+    if stated is None and len(classes) > 1 and hasattr(estimator, "tree_"):
+        return _from_sample_weights(estimator.tree_)
+    if not isinstance(stated, str):
         return stated_weights(estimator, classes)
     members = getattr(estimator, "estimators_", [estimator])[:_TREES_CONSULTED]
     if not hasattr(members[0], "tree_"):
@@ -44,6 +53,17 @@ def _from_counts(by_class: Floats, rows: Floats) -> Floats:
     """A node's rows are its weight in each class over that class's factor. Balanced, these average 1."""
     inverses, _, rank, _ = np.linalg.lstsq(by_class, rows, rcond=None)
     return inverses.mean() / inverses if rank == len(inverses) and (inverses > 0).all() else np.empty(0)
+
+
+def _from_sample_weights(tree: Any) -> tuple[float, ...]:
+    """Rows may have been weighted by their class. They were if such factors give whole rows at every node."""
+    by_class, rows = tree.value[:, 0] * tree.weighted_n_node_samples[:, None], tree.n_node_samples
+    if not len(factors := _from_counts(by_class, rows)) or np.ptp(factors) < 1e-9:
+        return ()
+    counts = by_class / factors
+    counts *= rows[0] / counts[0].sum()
+    is_exact = np.abs(counts - counts.round()).max() < 1e-4 and (counts.round().sum(axis=1) == rows).all()
+    return tuple(factors.round(9).tolist()) if is_exact else ()
 
 
 def _from_draws(forest: Any, draws_by_class: Floats) -> Floats:

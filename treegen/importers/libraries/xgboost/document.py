@@ -266,9 +266,8 @@ def read_trees(learner: Any, features: Sequence[Feature]) -> list[Tree]:
     forest = forest_of(learner)
     require(len(forest["trees"]), "it has no trees")
     require_few_nodes(sum(len(tree["left_children"]) for tree in forest["trees"]))
-    counts_rows = learner["objective"]["name"] == "reg:squarederror"  # where a row's hessian is 1
     scores = map(int, forest["tree_info"])
-    return [_tree(t, features, score, counts_rows) for t, score in zip(forest["trees"], scores, strict=True)]
+    return [_tree(t, features, score) for t, score in zip(forest["trees"], scores, strict=True)]
 
 
 def _listed(tree: Any) -> dict[int, list[int]]:
@@ -280,7 +279,7 @@ def _listed(tree: Any) -> dict[int, list[int]]:
     }
 
 
-def _tree(tree: Any, features: Sequence[Feature], score: int, counts_rows: bool) -> Tree:
+def _tree(tree: Any, features: Sequence[Feature], score: int) -> Tree:
     left, right = np.asarray(tree["left_children"], np.int64), np.asarray(tree["right_children"], np.int64)
     conditions = np.asarray(tree["split_conditions"], np.float32)
     values, width = conditions[:, None], int(tree["tree_param"]["size_leaf_vector"])
@@ -290,8 +289,9 @@ def _tree(tree: Any, features: Sequence[Feature], score: int, counts_rows: bool)
     elif width > 1:
         values = np.asarray(tree["base_weights"], np.float32).reshape(-1, width)
     covers = np.maximum(tree.get("sum_hessian", np.zeros(len(left))), 0).astype(np.float64)
-    if not counts_rows or (covers % 1).any() or width > 1:  # a sum of hessians gives only a share of the rows
-        covers /= covers[:1].sum() or 1
+    covers /= (
+        covers[:1].sum() or 1
+    )  # hessians, which weights scale without a trace, give only shares of the rows
     limits = before_cast(step(conditions, -np.inf)).tolist()  # XGBoost's test is a strict <
     columns, defaults = np.asarray(tree["split_indices"]).tolist(), np.asarray(tree["default_left"]).tolist()
     listed = _listed(tree)
