@@ -17,7 +17,7 @@ def node_counts(model: Model, tree: Tree) -> tuple[Floats | None, Floats | None]
     rows = np.array(tree.weights) if tree.counts_rows else None
     if not holds_fractions(model, tree):
         return rows, None
-    real = [real_shares(model, tree, leaf) for leaf in tree.leaves]
+    real = [real_shares(model, tree, leaf) if is_reweighted(model) else leaf.values for leaf in tree.leaves]
     if any(own is None for own in real):
         return rows, None
     shares = iter(np.array(real).tolist())
