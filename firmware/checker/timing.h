@@ -3,6 +3,7 @@
 
 #include <Arduino.h>
 
+#include "checker_config.h"
 #include "treegen_harness.h"
 
 namespace checker {
@@ -31,9 +32,9 @@ inline Timing time_model(const void *input, float *outputs)
     constexpr uint32_t kEnoughMicroseconds = 4000, kMostCalls = 1UL << 20;
     const Predict do_nothing = [](const void *, float *) { return uint32_t(); };
 
-    for (uint32_t calls = 1;; calls *= 2) {
+    for (uint32_t calls = kCallsAnAnswer;; calls *= 2) {
         const uint32_t elapsed = time_calls(calls, treegen_harness_predict, input, outputs);
-        if (elapsed >= kEnoughMicroseconds || calls == kMostCalls) {
+        if (elapsed >= kEnoughMicroseconds || calls >= kMostCalls) {
             return {calls, elapsed, time_calls(calls, do_nothing, input, outputs)};
         }
     }

@@ -109,6 +109,8 @@ def test_a_second_run_updates_the_model_and_keeps_every_edit(iris, tmp_path):
     edited = [tmp_path / name for name in ("src/main.cpp", "platformio.ini", ".gitignore")]
     for path in edited:
         path.write_text(path.read_text() + "\n\n")
+    model.save(tmp_path / "model.json")
+    (tmp_path / "lib/model/examples/predict/predict.ino").unlink()  # its text says nothing of the sketch
     before = contents(tmp_path)
     retrained = generate(treegen.ID3Classifier(max_depth=2).fit(data, model.predict(data)).model_)
 
@@ -121,8 +123,9 @@ def test_a_sketch_for_other_features_is_pointed_out_and_does_not_build(iris, tmp
     _, model, data = iris
     fewer = treegen.ID3Classifier().fit(data.iloc[:, 1:], model.predict(data)).model_
     write_project(generate(fewer), UNO, tmp_path)
+    fewer.save(tmp_path / "model.json")
     (note,) = write_project(generate(model), UNO, tmp_path).notes
-    assert "not written for this model's features" in note
+    assert "has changed its inputs." in note and "delete" not in note
     done = pio(tmp_path, "run")
     assert "The model's features have changed" in done.stderr
 

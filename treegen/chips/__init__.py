@@ -3,7 +3,7 @@
 from treegen.chips.building import WARNINGS, HandWritten, rust_library
 from treegen.chips.facts import CHIP_FACTS, HOST, SIMULATED, Target, as_target
 from treegen.chips.failures import CannotRun, ProgramError, TooLarge, with_install
-from treegen.chips.feeding import Step, pack_steps
+from treegen.chips.feeding import Step, pack_samples, pack_steps
 from treegen.chips.meter import Measurement, flash_size, measure, soft_float_calls
 from treegen.chips.packages import PACKAGES
 from treegen.chips.packing import nan_with_bits, pack_rows
@@ -40,6 +40,7 @@ __all__ = [
     "measure",
     "nan_with_bits",
     "pack_rows",
+    "pack_samples",
     "pack_steps",
     "run",
     "rust_command",

@@ -6,6 +6,7 @@ from treegen.deploy.checker import Firmware, build_firmware
 from treegen.deploy.flashing import BoardRun, flash, free_port, verify_port
 from treegen.deploy.packages import PACKAGES, Command, Package, package_files
 from treegen.deploy.project import Project, write_project
+from treegen.deploy.sketches import resting_sample
 
 __all__ = [
     "KNOWN_BOARDS",
@@ -22,6 +23,7 @@ __all__ = [
     "free_port",
     "package_files",
     "require_room",
+    "resting_sample",
     "verify_port",
     "write_project",
 ]

@@ -10,6 +10,7 @@ from treegen.deploy.platformio import BuildLog
 from treegen.emit import Code
 from treegen.errors import InputError
 from treegen.verification import edge_rows
+from treegen.verification.stream_costs import measure_stream
 
 _OWN_STACK = 256
 """Bytes for the firmware's own calls, and for an interrupt on top of them."""
@@ -20,6 +21,11 @@ def require_room(code: Code, board: Board) -> None:
     row_bytes = sum(np.dtype(name).itemsize for name in code.plan.inputs.types)
     if row_bytes + _OWN_STACK > board.ram > 0:
         raise _too_much_ram(f"One row of features takes {row_bytes:,} bytes of RAM", board, board.ram)
+    if code.plan.stream and code.plan.stream.size + _OWN_STACK > board.ram > 0:
+        raise InputError(
+            f"The stream's state takes {code.plan.stream.size:,} bytes of RAM, and the {board.name} has "
+            f"{board.ram:,} in all. Try a longer `hop`, a `ram` budget, or a larger board."
+        )
     if board.flash and (size := _model_flash(code, board)) > board.flash:
         raise _too_much_flash(f"The model takes about {size:,} bytes of flash", code, board, board.flash)
 
@@ -54,7 +60,8 @@ def _stack(code: Code, board: Board, free: int) -> int:
     model, stack = code.plan.model, code.plan.stack
     if _OWN_STACK < free < _OWN_STACK + stack and board.chip in chips.SIMULATED:
         with suppress(chips.CannotRun):
-            stack = chips.measure(code, edge_rows(model, most=200), board.chip).stack
+            measure = measure_stream if code.plan.stream else chips.measure
+            stack = measure(code, edge_rows(model, most=200), chips.Target(board.chip)).stack
     return _OWN_STACK + stack
 
 

@@ -46,10 +46,14 @@ def build_firmware(code: Code, board: Board, folder: Path) -> Firmware:
     require_room(code, board)
 
     project = folder / f"checker-{board.environment}"
-    settings = {project / "platformio.ini": render("platformio.ini", board=board, has_tests=False)}
+    settings = {
+        project / "platformio.ini": render("platformio.ini", board=board, has_tests=False, has_logger=False)
+    }
     update(checker_files(code, project), settings, obsolete=list(project.glob("lib/model/*")))
     if not code.backend.is_header:
-        chips.rust_library(code, project / ".pio" / "rust", str(chips.CHIP_FACTS[board.chip].rust_triple))
+        chips.rust_library(
+            code, project / ".pio" / "rust", str(chips.CHIP_FACTS[board.chip].rust_triple), checked_call(code)
+        )
 
     build = platformio.build(project, board.environment)
     require_fit(build, code, board)
@@ -62,9 +66,14 @@ def build_firmware(code: Code, board: Board, folder: Path) -> Firmware:
 
 
 def checker_files(code: Code, project: Path) -> dict[Path, str]:
-    library, adapter = project / "lib" / "model", chips.adapter(code, "predict")
+    library, adapter = project / "lib" / "model", chips.adapter(code, checked_call(code))
     files = {project / "src" / name: signed_copy(f"checker/{name}") for name in _SOURCES}
-    config = render("checker_config.h", identity=identity_of(code), language=LANGUAGES.index(code.language))
+    config = render(
+        "checker_config.h",
+        identity=identity_of(code),
+        language=LANGUAGES.index(code.language),
+        calls=calls_an_answer(code),
+    )
     files[project / "src" / "checker_config.h"] = config
     files[library / "treegen_harness.h"] = signed_copy("harness/treegen_harness.h")
     if not code.backend.is_header:
@@ -74,11 +83,20 @@ def checker_files(code: Code, project: Path) -> dict[Path, str]:
     return files | {library / code.filename: code.text, library / adapter.filename: adapter.text}
 
 
+def checked_call(code: Code) -> chips.Call:
+    """A stream's features and its other calls are checked too, since a class alone would hide most faults."""
+    return "all" if code.plan.stream else "predict"
+
+
+def calls_an_answer(code: Code) -> int:
+    return code.plan.stream.stream.hop if code.plan.stream else 1
+
+
 def identity_of(code: Code) -> Identity:
     """Return what a board that runs this code says of itself."""
-    adapter = chips.adapter(code, "predict")
+    adapter = chips.adapter(code, checked_call(code))
     build_id = zlib.crc32(code.text.encode())
-    takes_array = code.plan.inputs.is_array
+    takes_array = (code.plan.stream or code.plan.inputs).is_array
     return Identity(
         code.plan.id, build_id, code.language, takes_array, adapter.row_bytes, adapter.answer_bytes
     )

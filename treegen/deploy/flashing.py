@@ -8,18 +8,19 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from serial.tools.list_ports_common import ListPortInfo
 
 from treegen import chips
 from treegen.deploy import platformio, ports
 from treegen.deploy.boards import Board
-from treegen.deploy.checker import Firmware, identity_of
+from treegen.deploy.checker import Firmware, calls_an_answer, checked_call, identity_of
 from treegen.deploy.link import PIECE_BYTES, Identity, Link, Unplugged
 from treegen.emit import Code, generate
 from treegen.errors import CheckError, InputError
 from treegen.layouts import Options
 from treegen.model import Model
-from treegen.verification import Cases, Progress, Report, judge, make_cases
+from treegen.verification import NO_RUN, Cases, Progress, Report, judge, make_cases
 
 RETURN_SECONDS = 20.0
 """How long a board may stay away after an upload."""
@@ -140,21 +141,30 @@ def _greeting(link: Link) -> Identity | None:
 
 def _affordable_rows(link: Link, code: Code, cases: Cases) -> int:
     """Work out how many rows take about a minute, from their size and the time of one prediction."""
-    adapter = chips.adapter(code, "predict")
-    link.answer(chips.pack_rows(code, cases.rows[:1]).tobytes(), adapter.answer_bytes)
+    adapter, (records, _) = chips.adapter(code, checked_call(code)), cases.sample(_TIMED_ROWS).packed(code)
+    link.answer(records[0].tobytes(), adapter.answer_bytes)
     pieces = math.ceil(adapter.row_bytes / PIECE_BYTES) + (adapter.answer_bytes - 1) // PIECE_BYTES
     row_seconds = pieces * _PIECE_SECONDS + round(link.microseconds() / 1e6, 3)
-    return max(round(_RUN_SECONDS / row_seconds), _TIMED_ROWS)
+    records_a_row = max(len(records) / _TIMED_ROWS, 1)  # a stream's windows take many
+    return max(round(_RUN_SECONDS / row_seconds / records_a_row), _TIMED_ROWS)
+
+
+def _timed_records(cases: Cases, places: NDArray[np.intp]) -> list[int]:
+    """Edge rows say little of the usual time. Timing disturbs a stream, so it waits for the end of a run."""
+    rows = np.arange(len(places))
+    if cases.model.stream:
+        rows = np.array([own[-1] for own in cases.stretches if cases.run_of[own[0]] != NO_RUN])
+    rows = rows[cases.from_data[rows]] if cases.from_data[rows].any() else rows
+    return list(places[np.random.default_rng(0).permutation(rows)[:_TIMED_ROWS]])
 
 
 def _run(
     link: Link, code: Code, target: str, cases: Cases, most_rows: int | None, progress: Progress
 ) -> BoardRun:
-    adapter = chips.adapter(code, "predict")
+    adapter = chips.adapter(code, checked_call(code))
     cases = cases.sample(most_rows or _affordable_rows(link, code, cases))
-    rows = [record.tobytes() for record in chips.pack_rows(code, cases.rows)]
-    # Edge rows say little of the time that a prediction usually takes.
-    timed = np.random.default_rng(0).permutation(cases.data_count or len(rows))[:_TIMED_ROWS].tolist()
+    records, places = cases.packed(code)
+    rows, timed = [record.tobytes() for record in records], _timed_records(cases, places)
 
     answers: list[bytes] = []
     times: list[float] = []
@@ -164,10 +174,10 @@ def _run(
                 progress(f"Checking row {number + 1:,} of {len(rows):,} on the board")
             answers.append(link.answer(row, adapter.answer_bytes))
             if number in timed:
-                times.append(link.microseconds())
+                times.append(link.microseconds() * calls_an_answer(code))
     except CheckError as error:
         raise CheckError(
             f"The check stopped after {len(answers):,} of {len(rows):,} rows. {error}"
         ) from error
-    check = judge(code, target, cases, adapter.read(b"".join(answers)))
+    check = judge(code, target, cases, adapter.read(b"".join(answers)).at(places))
     return BoardRun(link.name, Report((check,)), float(np.mean(times)), max(times), link.repeats)

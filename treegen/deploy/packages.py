@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeAlias, get_args
 
-from treegen.deploy.examples import sketch
 from treegen.deploy.project_files import library_manifest, render, require_header, signed_copy, signed_json
+from treegen.deploy.sketches import example_files
 from treegen.emit import Code
 from treegen.errors import InputError
 from treegen.targets import require_choice
@@ -42,7 +42,7 @@ def package_files(code: Code, kind: Package, folder: Path, command: Command | No
         }
     files = {
         folder / "src" / code.filename: code.text,
-        folder / "examples" / "predict" / "predict.ino": sketch(code),
+        **{folder / path: text for path, text in example_files(code).items()},
     }
     if kind == "arduino":
         properties = render("library.properties", code=code, summary=_summary(code))

@@ -1,6 +1,6 @@
 """Checking that generated code answers as its source does, on the host and on simulated chips."""
 
-from treegen.verification.cases import Cases, make_cases
+from treegen.verification.cases import NO_RUN, Cases, make_cases
 from treegen.verification.checking import (
     Progress,
     check,
@@ -12,8 +12,10 @@ from treegen.verification.comparison import Comparison, Mismatch, compare
 from treegen.verification.costs import MeasuredCost, bench, costs_of, longest_path
 from treegen.verification.edges import edge_rows
 from treegen.verification.report import Check, Report
+from treegen.verification.signals import at_rest
 
 __all__ = [
+    "NO_RUN",
     "Cases",
     "Check",
     "Comparison",
@@ -21,6 +23,7 @@ __all__ = [
     "Mismatch",
     "Progress",
     "Report",
+    "at_rest",
     "bench",
     "check",
     "check_jobs",

@@ -65,16 +65,16 @@ class Cases:
         """Count what a stream has taken as it answers each: samples, or else rows of features."""
         return self.ends[stretch] if self.run_of[stretch[0]] != NO_RUN else np.arange(len(stretch)) + 1
 
-    def sample(self, most: int) -> "Cases":
+    def sample(self, most: int, most_samples: int | None = None) -> "Cases":
         """Keep at most so many rows, by a seeded draw: half of each kind, where there are enough.
 
-        A stream's windows come on top of those. Of a run, only the end is ever left out.
+        A stream's windows come on top of those, within `most_samples`. Only a run's end is left out.
         """
         kept = [self._draw(self.run_of == NO_RUN, np.ones(len(self.rows), np.intp), most)]
         if stream := self.model.stream:
             goes_on = np.diff(self.run_of, prepend=NO_RUN) == 0
             samples = self.ends - goes_on * np.roll(self.ends, 1)
-            allowed = max(most // ROWS_A_WINDOW, 2) * stream.window
+            allowed = max(most // ROWS_A_WINDOW, 2) * stream.window if most_samples is None else most_samples
             kept.append(self._draw(self.run_of != NO_RUN, samples, allowed))
         return self.only(np.sort(np.concatenate(kept)))
 

@@ -90,6 +90,12 @@ def edge_features(stream: Stream, rows: Rows) -> Rows:
     return np.vstack(found).clip(0, LARGEST_CODE)
 
 
+def at_rest(stream: Stream) -> Rows:
+    """Return one sample that the trigger, if there is one, takes for rest."""
+    rest = stream.trigger.rest if stream.trigger else ()
+    return _from_levels(stream, np.array([rest or [0] * len(stream.channels)]))
+
+
 def mixed_signals(stream: Stream, count: int, random: np.random.Generator) -> Rows:
     """Give each channel stretches of noise of every size, and of extremes that are held or taken in turn."""
     columns = []
