@@ -2,7 +2,7 @@
 
 Each round of 100 seeds runs on the host in one program. Its first few seeds then run on a simulator,
 in another language and layout, and must give the same bits. All that is chosen depends on the seed
-alone, so `--first SEED --host 1 --simulated 1` repeats a failure.
+alone, so `--first SEED --host 1 --simulated 1` repeats a failure. Every fifth model is a stream.
 """
 
 import argparse
@@ -14,7 +14,9 @@ import time
 import traceback
 from collections import Counter
 
+from tests.support.bounds import exceeded
 from tests.support.models import random_model
+from tests.support.streams import random_stream_model
 from tests.support.tools import oldest_rustc
 from tests.support.trials import Trial, faults
 from treegen.chips import SIMULATED, Target
@@ -34,6 +36,8 @@ SHAPES = (
 
 A few are large enough to outgrow 8-bit indices, and a few test each feature often enough to prepare it.
 """
+WINDOWS = [(None, None)] * 16 + [(256, 256), (257, 129), (600, 300), (40, 3)]
+"""A stream's window and hop. Most are left to chance. A few outgrow 8-bit counts or keep their samples."""
 
 
 def host_build(number):
@@ -51,8 +55,12 @@ def simulated_build(number):
     return language, Target(chip, compiler, choice(["-Os", "-O2"]))
 
 
-def trial_of(seed):
+def trial_of(seed, is_stream=False):
     choice = random.Random(f"model {seed}").choice
+    if is_stream or seed % 5 == 4:
+        model = random_stream_model(seed, *choice(WINDOWS))
+        is_mixed = len({channel.type for channel in model.stream.channels}) > 1
+        return Trial(f"seed{seed}", model, choice([None, "struct", None if is_mixed else "array"]))
     features, splits, trees = choice(SHAPES)
     model = random_model(seed, most_features=features, most_splits=splits, most_trees=trees)
     inputs = choice([None, None, "struct", "array"])
@@ -75,6 +83,13 @@ def run(trials, language, target, counts):
         except Exception:  # whatever it is, the other seeds must still run
             found.append(f"{trial.name} in {language}\n{options}\n{traceback.format_exc()}")
     counts.update((target.chip, language, code.plan.layout) for _, code in entries)
+    if not is_host:
+        found += [
+            fault
+            for trial, code in entries
+            if not code.plan.stream
+            for fault in exceeded(trial, code, target)
+        ]
     return found + (faults(entries, target, None if is_host else SIMULATED_ROWS) if entries else [])
 
 
@@ -83,12 +98,13 @@ def main(arguments=None):
     parser.add_argument("--host", type=int, default=10_000, help="models to run on the host")
     parser.add_argument("--simulated", type=int, default=1_000, help="of those, models to simulate too")
     parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("--streams", action="store_true", help="make every model a stream")
     asked = parser.parse_args(arguments)
 
     counts, failures, simulated, started = Counter(), 0, 0, time.monotonic()
     seeds = range(asked.first, asked.first + asked.host)
     for number, own in itertools.groupby(seeds, lambda seed: seed // ROUND):
-        trials = list(map(trial_of, own))
+        trials = [trial_of(seed, asked.streams) for seed in own]
         done = min(asked.host, (number + 1) * ROUND - asked.first)
         chosen = trials[: math.ceil(asked.simulated * done / asked.host) - simulated]
         simulated += len(chosen)

@@ -9,6 +9,11 @@ def test_a_slice_of_the_campaign_passes_and_is_counted(capsys):
     assert "3 on the host, 1 simulated, 0 failed" in capsys.readouterr().out
 
 
+def test_streams_are_in_it():
+    assert campaign.trial_of(4).model.stream
+    assert campaign.main(["--first", "103", "--host", "2", "--simulated", "2"]) == 0
+
+
 def test_the_campaign_names_the_seed_whose_code_is_wrong(capsys, monkeypatch):
     generate = trials.generate
 

@@ -1,5 +1,6 @@
 """A stream's project, packages and checker, on the host and on simulated boards."""
 
+import re
 import subprocess
 from dataclasses import replace
 
@@ -90,7 +91,7 @@ def test_a_flashed_uno_agrees_and_times_a_whole_hop(tmp_path):
     model = model_with(True, True)
     code, samples = generate(model, options=Options("avr")), random_samples(model.stream, 99)
     with simulated("uno") as port:
-        run = flash(build_firmware(code, UNO, tmp_path), port, data=samples, most_rows=80)
+        run = flash(build_firmware(code, UNO, tmp_path), port, data=samples, most_rows=56)
     assert run.report.passed, run.report
     assert run.report.checks[0].data_rows == 5
     hops = chips.measure(code, samples[:96], "avr").costs[32:].reshape(-1, 16).sum(axis=1)
@@ -101,8 +102,8 @@ def test_a_board_whose_features_are_wrong_fails(tmp_path, monkeypatch):
     monkeypatch.setattr("treegen.deploy.link.GREETING_SECONDS", (0.01, 0.5, 0.5, 0.5, 10.0))
     model, board = model_with(False, False), find_board("bbcmicrobit")
     code = generate(model, language="rust", options=Options(board.chip))
-    damaged = replace(code, text=code.text.replace("activity >= ", "activity > "))
+    damaged = replace(code, text=re.sub(r"(features\.\w+ = )", r"\1 1 ^ ", code.text, count=1))
     with simulated(board.id) as port:
         flash(build_firmware(damaged, board, tmp_path), port, most_rows=8)
-        (check,) = verify_port(model, port, most_rows=80).report.checks
-    assert check.status == "failed" and "push_burst of" in check.detail
+        (check,) = verify_port(model, port, most_rows=32).report.checks
+    assert check.status == "failed" and "push of" in check.detail

@@ -78,7 +78,11 @@ _MOST_MODELS = 256  # a model's number is one byte
 
 def run_together(jobs, target, call="all"):
     """Answer each pair of a Code and its rows. The codes share a language and differ in name."""
-    if len(jobs) <= _MOST_MODELS:
+    # An emulator may run a batch's row twice, which a stream must not see.
+    if chips.as_target(target).facts.simulator == "unicorn" and any(code.plan.stream for code, _ in jobs):
+        if len(jobs) == 1:
+            return [chips.run(*jobs[0], target, call)]
+    elif len(jobs) <= _MOST_MODELS:
         try:
             return _run(jobs, target, call)
         except chips.TooLarge:

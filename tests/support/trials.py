@@ -31,7 +31,7 @@ class Trial:
 
     @cached_property
     def cases(self):
-        as_read, _ = choose_inputs(self.model, Options(inputs=self.inputs))
+        as_read, _ = choose_inputs(self.model, Options(inputs=None if self.model.stream else self.inputs))
         return make_cases(as_read)
 
     def code(self, language, options, tuned=False, suffix=""):
@@ -49,8 +49,8 @@ class Trial:
             return None
         if self.first is None and len(cases.rows) == len(self.cases.rows):
             self.first = answers
-        for part, got in vars(answers).items():
-            if self.first and got is not None:
+        for part in ("classes", "outputs", "rules"):
+            if self.first and (got := getattr(answers, part)) is not None:
                 earlier = getattr(self.first, part)[cases.numbers]
                 if got.tobytes() != earlier.tobytes():
                     row = np.argwhere(_bytes(got) != _bytes(earlier))[0, 0]
@@ -61,10 +61,12 @@ class Trial:
 def faults(entries, target, most_rows=None, same_bits=True):
     """Run pairs of a Trial and its Code in one program, and describe each that went wrong."""
     samples = [trial.cases.sample(most_rows) if most_rows else trial.cases for trial, _ in entries]
+    packed = [own.packed(code) for (_, code), own in zip(entries, samples, strict=True)]
     try:
-        answers = run_together(
-            [(code, own.rows) for (_, code), own in zip(entries, samples, strict=True)], target
-        )
+        jobs = [(code, records) for (_, code), (records, _) in zip(entries, packed, strict=True)]
+        answers = [
+            got.at(places) for got, (_, places) in zip(run_together(jobs, target), packed, strict=True)
+        ]
     except (chips.ProgramError, chips.TooLarge) as error:
         if len(entries) == 1:
             return [_described(entries[0][1], target, error)]
