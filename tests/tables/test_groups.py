@@ -38,6 +38,7 @@ def test_a_person_or_machine_is_a_group(name, values):
         ("person", [0, 1] * 4),
         ("motor", ["slow", "fast"] * 4),
         ("user", [0.5, 12.5] * 4),
+        ("user", np.round(30 + 20 * np.sin(np.arange(60) / 3))),
         ("user_id", range(8)),
     ],
 )
@@ -94,3 +95,25 @@ def test_a_frame_may_have_numbered_columns_mixed_cells_and_a_clock_for_its_index
     table = read_table(frame, 0)
     np.testing.assert_array_equal(table.features["1"], [1.5, np.nan, 2])
     assert table.ordered
+
+
+def test_a_dropped_subject_is_still_the_group(write):
+    table = read_table(write(TEXT), drop=["Subject ID"])
+    assert (table.groups.name, table.left_out["Subject ID"]) == ("Subject ID", "dropped")
+    assert read_like(table, FRAME.drop(columns="Subject ID")).groups is None
+
+
+def test_serial_numbers_with_one_label_each_are_the_group():
+    rig = np.repeat(range(16), 10)
+    frame = pd.DataFrame({"rig": [f"R{n}" for n in rig], "x": np.arange(160) % 7 / 4, "y": rig % 2})
+    table = read_table(frame)
+    assert (list(table.features), table.left_out, table.groups.name) == (["x"], {"rig": "a group"}, "rig")
+
+
+@pytest.mark.parametrize(
+    ("name", "drop"), [("Unnamed: 0", []), ("index", ["index"]), ("seq", []), ("ts", [])]
+)
+def test_a_shuffled_counter_or_clock_gives_the_order(name, drop):
+    order = np.random.default_rng(0).permutation(len(FRAME))
+    table = read_table(FRAME.assign(**{name: order}), "y", drop=drop)
+    assert table.rows(order > 3).sequence.tolist() == order[order > 3].tolist()

@@ -43,6 +43,8 @@ def verdict(name, values):
         ("unnamed_1", 812 + MILLIS / 80, "a timestamp"),
         ("since boot", 5_400_000_000_000 + 50_000_000 * COUNT, "a timestamp"),
         ("tiempo", MILLIS / 1000, "a timestamp"),
+        ("Milliseconds", MILLIS, "a timestamp"),
+        ("column_1", np.repeat(114_000 + COUNT // 60 * 100 + COUNT % 60, 3), "a timestamp"),
         ("loop_micros", MILLIS, "a timestamp"),
         ("when", MINUTES.strftime("%Y%m%d%H%M%S").astype("int64"), "a timestamp"),
         *(

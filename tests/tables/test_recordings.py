@@ -119,3 +119,15 @@ def test_a_cut_off_wav_gets_one_message(tmp_path, write, size):
     wavfile.write(tmp_path / "hum.wav", 8000, np.zeros(9, dtype=np.int16))
     with pytest.raises(InputError, match="cannot be opened as WAV"):
         read_table(write((tmp_path / "hum.wav").read_bytes()[:size], "cut.wav"))
+
+
+def test_a_phones_file_for_each_sensor_is_no_class(save):
+    paths = save("run/Accelerometer|run/Gyroscope|walk/Accelerometer|walk/Gyroscope")
+    with pytest.raises(InputError, match="sensors, not classes"):
+        read_table(paths[:2])
+    assert read_table(paths[::2]).label.tolist() == ["run", "walk"]
+
+
+def test_a_recording_nested_in_one_json_object_is_not_one_wide_row(write):
+    with pytest.raises(InputError, match="not a table"):
+        read_table(write(json.dumps({"rate": 50, "imu": {"x": list(range(40))}}), "wave.json"))

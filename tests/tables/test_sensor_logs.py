@@ -132,6 +132,7 @@ def test_broken_json_is_named_unless_it_ends_the_log(write):
         ("T [C] H [%] fan", "{t} {h} {f}", ["T [C]", "H [%]"]),
         ("air temp, hum, fan", "{t};{h};{f}", ["air temp", "hum"]),
         ("# temp hum fan", "{t},{h},{f}", ["temp", "hum"]),
+        ("# working on this", "{t},{h},{f}", ["column_1", "column_2"]),
         ("Sensor is ready", "{t},{h},{f}", ["column_1", "column_2"]),
     ],
 )
@@ -153,6 +154,11 @@ def test_a_header_that_fits_no_way_is_blamed_and_the_advice_works(write, header,
     with pytest.raises(InputError, match=r"line 2 has \d names for rows of 3.*`skip_bad_lines=True`"):
         read_table(path)
     assert read_table(path, dialect=Dialect(skip_bad_lines=True)).features.shape == (12, 2)
+
+
+def test_naming_the_label_does_not_excuse_a_name_too_many(write):
+    with pytest.raises(InputError, match="4 names for rows of 3"):
+        read_table(write("time,temp,hum,fan\n" + log("{t},{h},{f}\n")), "hum")
 
 
 def test_skipping_is_not_advised_where_it_would_lose_most_rows(write):
@@ -211,3 +217,88 @@ def test_units_come_from_names_a_row_of_units_or_the_cells(write):
 def test_a_time_before_one_decimal_comma_makes_two_columns(write):
     table = read_table(write(log("10:00:{n:02}\t{t}\n").replace(".", ",")), keep=[1])
     assert table.label.tolist() == TEMP
+
+
+@pytest.mark.parametrize(
+    ("form", "names"),
+    [
+        ("03/01/2025 10:00:{n:02} {t}C, {h}%, {f}\n", ["column_2", "column_3"]),
+        ("1.Mar.2025,10:00:{n},{t},{h},{f}\n", ["column_3", "column_4"]),
+        ("{t},C,{h},%,{f}\n", ["column_1", "column_2"]),
+        ("{t},{h},{f}\n2 probes were found.\n", ["column_1", "column_2"]),
+    ],
+)
+def test_what_a_sketch_prints_beside_its_readings_is_no_feature(write, form, names):
+    assert_read(read_table(write(log(form))), names)
+
+
+def test_each_putty_session_is_a_recording(write):
+    session = "=~=~=~=~= PuTTY log 2025.03.01 10:00:00 =~=~=~=~=\n" + log("{t} {h} {f}\n")
+    assert read_table(write(session * 2)).recordings.tolist() == [0] * 12 + [1] * 12
+
+
+def test_a_weather_loggers_four_header_lines(write):
+    top = "TOA5,Roof,CR300,17,Std.10,CPU:roof,99,Hourly\nTIMESTAMP,temp,hum,fan\nTS,Deg C,%,\n,Avg,Smp,Smp\n"
+    table = read_table(write(top + log("2025-03-01 {n:02}:00:00,{t},{h},{f}\n")))
+    assert_read(table, ["temp", "hum"])
+    assert table.units == {"temp": "Deg C", "hum": "%"}
+
+
+@pytest.mark.parametrize("top", ["", "=~=~=~= PuTTY log =~=~=~=\n"])
+@pytest.mark.parametrize("cut", ["hum: 1\nfan: on\n{}", "fan: on\n{}", "{}temp: 2\n", "{}temp: 2\nhum: 1"])
+def test_with_no_gaps_a_class_shows_where_records_end(write, top, cut):
+    text = top + cut.format(log("temp: {t}\nhum: {h}\nfan: {f}\n"))
+    assert_read(read_table(write(text)), ["temp", "hum"])
+
+
+def test_records_that_could_be_cut_at_either_end_are_asked_about(write):
+    text = log("temp: {t}\nhum: {h}\n") + "temp: 2\n"
+    with pytest.raises(InputError, match="first or its last record is cut off"):
+        read_table(write(text))
+    assert read_table(write("Sensor ready\n" + text)).label.tolist() == HUM
+
+
+def test_a_value_that_runs_into_the_next_name_is_not_lost_unseen(write):
+    with pytest.raises(InputError, match="names that change"):
+        read_table(write(log("temp: {t}, fan: {f}, Humidity {h}Loop time: {n}\n")))
+
+
+LONG = "2025-03-01 10:{n:02}:00,temp,{t},C,{f}\n", "2025-03-01 10:{n:02}:00,hum,{h},%,{f}\n"
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [log(LONG[0] + LONG[1]), log(LONG[0]) + log(LONG[1]), log(LONG[0] + LONG[1].replace(":00,", ":01,"))],
+    ids=["in turns", "one sensor after another", "a time for each reading"],
+)
+def test_a_row_for_each_reading_becomes_a_column_for_each_sensor(write, rows):
+    path = write("time,sensor,value,unit,fan\n" + rows)
+    table = read_table(path)
+    assert_read(table, ["temp", "hum"])
+    assert_allclose(np.diff(table.times), 60)
+    assert_read(read_like(table, path), ["temp", "hum"])
+    assert len(read_like(read_table(path, keep=["sensor"]), path).label) == 24
+
+
+def test_readings_that_share_no_times_are_not_lined_up(write):
+    rows = log("sensor.temp,{t},2025-03-01T10:{n:02}:07Z\n") + log(
+        "sensor.hum,{h},2025-03-01T10:{n:02}:31Z\n"
+    )
+    path = write("entity_id,state,last_changed\n" + rows)
+    with pytest.raises(InputError, match=r'share no times.*`label="state"`'):
+        read_table(path)
+    assert read_table(path, "state").label.tolist() == TEMP + HUM
+
+
+def test_sensors_with_a_label_each_stay_in_rows(write):
+    rows = log("10:00:{n:02},north,{t},{f}\n10:00:{n:02},south,{h},on\n")
+    assert len(read_table(write("time,sensor,value,fan\n" + rows)).label) == 24
+
+
+def test_the_end_of_a_row_with_units_is_no_header(write):
+    assert_read(read_table(write("7%,on\n" + log("{t}C,{h}%,{f}\n"))), ["column_1", "column_2"])
+
+
+def test_a_first_row_with_a_garbled_unit_is_no_header(write):
+    with pytest.raises(InputError, match="line 1: column 'column_1' has '0bs'"):
+        read_table(write("0bs,7.5V,2.5A\n" + log("{t}lbs,{h}V,{t}A\n")))

@@ -293,3 +293,21 @@ def test_a_stray_word_does_not_make_the_first_row_a_header(write):
     with pytest.raises(InputError, match="line 1: column 'column_1' has 'about 20"):
         read_table(write("about " + rows))
     assert read_table(write("２" + rows[1:])).features["column_1"][0] == 20.5
+
+
+def test_lines_are_counted_past_values_of_several_lines(write):
+    with pytest.raises(InputError, match="line 11 has 2 fields"):
+        read_table(write(PUMP.replace("eco", '"slow\nmode"') + "1.5,good\n2.5,40,boost,worn\n"))
+
+
+def test_rows_with_and_without_a_trailing_separator_keep_their_order(write):
+    assert_frame_equal(
+        read_table(write(PUMP.replace("worn", "worn,"))).features, read_table(write(PUMP)).features
+    )
+
+
+@pytest.mark.parametrize("header", ["note,state", "note (hh:mm),state", "kind: note,on=good"])
+def test_a_sound_table_stays_one_though_its_cells_hold_colons(write, header):
+    table = read_table(write(f"{header}\n" + "plain,a\nlate: yes,b=c\nlate: no,b=c\n" * 4))
+    assert list(table.features) == header.split(",")[:1]
+    assert table.label.tolist() == ["a", "b=c", "b=c"] * 4

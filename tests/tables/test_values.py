@@ -91,7 +91,7 @@ def test_a_failed_reading_is_missing_and_noted(read, word):
     assert f"line 6: column 'x' has {word!r}" in table.notes[0]
 
 
-@pytest.mark.parametrize("numbers", [READINGS, ["0", "1"] * 30, list("123456")])
+@pytest.mark.parametrize("numbers", [READINGS, ["0", "1"] * 12, ["0", "1"] * 30, list("123456")])
 def test_any_other_stray_word_is_named_with_the_mend(read, numbers):
     cells = [*numbers[:2], "1O.5", *numbers[2:]]
     with pytest.raises(InputError, match=r"line 4: column 'x' has '1O.5'.*`missing.*`categorical"):
@@ -204,3 +204,10 @@ def test_a_later_file_must_be_in_the_unit_that_was_learnt(read, write):
     assert read_like(table, write("x,y\n30 *C,a\n")).features["x"].tolist() == [30]
     with pytest.raises(InputError, match="'86 °F', and the model learnt from °C"):
         read_like(table, write("x,y\n86 °F,a\n"))
+
+
+def test_bare_hexadecimal_readings_do_not_become_categories(read):
+    cells = [f"{37 * n:04X}" for n in range(40)] * 2
+    with pytest.raises(InputError, match=r"'004A', which looks hexadecimal.*`categorical`"):
+        read(cells)
+    assert read(cells, categorical=["x"]).features["x"].tolist() == cells

@@ -2,25 +2,26 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from treegen.errors import InputError
 from treegen.model.wording import counted, quote
 from treegen.tables.column_names import may_name_a_label
-from treegen.tables.dialect import Dialect
-from treegen.tables.header import Expected, Record, find_header, usual_width
+from treegen.tables.dialect import Dialect, Expected
+from treegen.tables.header import Record, extent, find_header, is_mostly_numbers, usual_width
 from treegen.tables.leakage import advances, names_the_row
 from treegen.tables.notation import is_gap, is_number, looks_like_time, plain_numbers, starts_as_number
 
 _NAME_GAPS = (r"\s*[,;|\t]\s*", r"\s{2,}", r"\s+(?![(\[])")
-_SENTENCE = re.compile(r".*[.!:]|.*\b(is|of|the|to|from|ready|ok|done|found|start\w*|init\w*)\b.*", re.I)
+_SENTENCE = re.compile(
+    r".*[.!:]|.*\b(is|was|of|the|this|and|for|with|to|from|ready|ok|done|found|start\w*|init\w*)\b.*", re.I
+)
 
 
-@dataclass(frozen=True)
-class Shape:
+class Shape(NamedTuple):
     """What the first rows of a file say about all of it."""
 
     names: list[str]
@@ -32,9 +33,9 @@ class Shape:
     header: list[str]
     """The header as it is written, by which it is known when it comes again."""
     is_mostly_numbers: bool
-    units: dict[int, str] = field(default_factory=dict)
-    skipped: dict[str, list[int]] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()
+    units: dict[int, str]
+    skipped: dict[str, list[int]]
+    notes: list[str]
 
 
 def find_shape(path: Path, head: Sequence[Record], dialect: Dialect, expected: Expected) -> Shape:
@@ -49,8 +50,8 @@ def find_shape(path: Path, head: Sequence[Record], dialect: Dialect, expected: E
     line, header = head[at] if at is not None else (0, [])
     names = [header[0].removeprefix("# "), *header[1:]] if header else []  # as NumPy's savetxt writes them
     notes = []
-    # Rows may go without their last column, if that is not what is to be learnt.
-    may_lack_last = bool(expected.names or expected.width) and len(usual) == len(head) - start
+    # Rows for a model may go without the label that ends their header.
+    may_lack_last = expected.width > 0 and len(usual) == len(head) - start
     is_misfit = len(names) < filled or extent(names) > width + may_lack_last
     if header and is_misfit and not any(len(row) == len(names) > width for _, row in head[start:]):
         if again := _split_again(header, filled):
@@ -70,26 +71,17 @@ def find_shape(path: Path, head: Sequence[Record], dialect: Dialect, expected: E
     least -= may_lack_last and least == width + 1
     above = [line for line, _ in head[: start if at is None else at]]
     below = head[at + 1 : start] if at is not None else []
+    units = next((row for _, row in below if len(row) > 1), [])
     return Shape(
         names or [""] * width,
         fewest=max(least, min(filled, len(names or usual[0]))),
         top=head[start - 1][0] if start else 0,
         header=header,
-        is_mostly_numbers=2 * sum(map(bool, map(starts_as_number, usual[-1]))) >= filled,
-        units={
-            place: cell.strip("()[]-=: ")
-            for _, row in below
-            if len(row) > 1
-            for place, cell in enumerate(row)
-        },
+        is_mostly_numbers=is_mostly_numbers(usual[-1]),
+        units={place: cell.strip("()[]-=: ") for place, cell in enumerate(units)},
         skipped={"above the table": above, "of units": [line for line, _ in below]},
-        notes=tuple(notes),
+        notes=notes,
     )
-
-
-def extent(row: Sequence[str]) -> int:
-    """Count the fields up to the last that holds something."""
-    return next((at + 1 for at in reversed(range(len(row))) if row[at]), 0)
 
 
 def _split_again(row: Sequence[str], width: int) -> list[str] | None:

@@ -20,7 +20,7 @@ from treegen.errors import InputError
 from treegen.tables.column_names import words_of
 from treegen.tables.notation import NO_TEXT
 from treegen.tables.numbers import parse_numbers
-from treegen.tables.sheet import Column, Sheet, matches
+from treegen.tables.sheet import Column, matches
 
 Part: TypeAlias = Literal["hour", "day"]
 MEANINGS = {"hour": "the hour of the day, from 0 to 24 (13:30 is 13.5)", "day": "the day of the year, from 1"}
@@ -38,17 +38,6 @@ _SECONDS = {
 }
 
 
-def row_times(
-    sheets: Sequence[Sheet], timestamps: Sequence[Column], rows: NDArray[np.bool_] | None = None
-) -> NDArray[np.float64] | None:
-    """Time the wanted `rows` in seconds: by the finest of the log's clocks, or else by the file's."""
-    found = [times for column in timestamps if (times := _seconds(column)) is not None]
-    if found:
-        return max(found, key=lambda times: np.count_nonzero(np.diff(times) > 0))
-    own = [sheet.times for sheet in sheets if sheet.times is not None]
-    return np.concatenate(own)[slice(None) if rows is None else rows] if len(own) == len(sheets) else None
-
-
 def text_seconds(texts: Any) -> NDArray[np.float64] | None:
     """Read dates and times, or a board's milliseconds, as seconds. Give None where most are neither."""
     texts = pc.if_else(pc.equal(texts, ""), None, texts)
@@ -58,25 +47,25 @@ def text_seconds(texts: Any) -> NDArray[np.float64] | None:
             counts = texts.cast(kind).cast(pa.int64())
             return _floats(pc.subtract(counts, pc.min(counts))) / ticks
     texts = _spelled_out(texts.fill_null(""))
-    seconds = 3600 * _hours(texts)
+    times = 3600 * _hours(texts)
     dates = pc.dictionary_encode(
         pc.replace_substring_regex(texts, f"T?{_CLOCK.removeprefix('(?i)')}(?i:[ap]m)?", " ")
     )
     days = _day_numbers(dates.dictionary.to_pylist())[dates.indices.to_numpy()]
     if 2 * np.isnan(days).sum() < len(days):
-        seconds = _DAY * days + (0 if np.isnan(seconds).all() else seconds)
+        times = _DAY * (days - np.nanmin(days)) + (0 if np.isnan(times).all() else times)
     elif matches(texts[:100], r".*:\d+:.*").any():  # 12:30 alone could be minutes and seconds
-        known = ~np.isnan(seconds)
-        seconds[known] += _DAY * np.cumsum(np.diff(seconds[known], prepend=0) < -0.9 * _DAY)  # past midnight
+        known = ~np.isnan(times)
+        times[known] += _DAY * np.cumsum(np.diff(times[known], prepend=0) < -0.9 * _DAY)  # past midnight
     else:
         return None
-    return seconds - np.nanmin(seconds) if 2 * np.isnan(seconds).sum() < len(seconds) else None
+    return times - np.nanmin(times) if 2 * np.isnan(times).sum() < len(times) else None
 
 
-def unix_unit(values: NDArray[np.float64]) -> float | None:
-    """Return the unit, in seconds, in which these are all Unix times from 2001 to 2096."""
+def unix_unit(values: NDArray[np.float64], first: float = 1e9, last: float = 4e9) -> float | None:
+    """Return the unit, in seconds, in which these are all Unix times: by default, from 2001 to 2096."""
     low, high = np.nanmin(values), np.nanmax(values)
-    return next((unit for unit in (1, 1e-3, 1e-6, 1e-9) if low * unit >= 1e9 and high * unit <= 4e9), None)
+    return next((unit for unit in (1, 1e-3, 1e-6, 1e-9) if first <= low * unit <= high * unit <= last), None)
 
 
 def are_compact_times(values: NDArray[np.float64]) -> bool:
@@ -103,7 +92,8 @@ def read_clock(column: Column, part: str, missing: Sequence[str]) -> NDArray[np.
     return values[places]
 
 
-def _seconds(column: Column) -> NDArray[np.float64] | None:
+def seconds(column: Column) -> NDArray[np.float64] | None:
+    """Read a clock as seconds, if its unit is known."""
     if column.is_text and ":" in "".join(column.cells[:10].to_pylist()):
         return text_seconds(column.cells.combine_chunks())
     numbers = parse_numbers(column)
@@ -113,19 +103,12 @@ def _seconds(column: Column) -> NDArray[np.float64] | None:
     if are_compact_times(values):
         return text_seconds(_spelled_out(column.text.combine_chunks())) if values[0] > 1e13 else None
     words = words_of(f"{column.name} {column.unit} {numbers.unit}").split()
-    stated = [
-        unit for pattern, unit in _SECONDS.items() if any(re.fullmatch(pattern, word) for word in words)
-    ]
+    stated = [unit for name, unit in _SECONDS.items() if any(re.fullmatch(name, word) for word in words)]
     # Edge Impulse's CSV counts milliseconds from 0 under this name, at a sensor's rate.
     is_edge_impulse = column.name == "timestamp" and values[0] == 0 and 1 < np.nanmedian(np.diff(values)) < 60
-    unit = stated[0] if stated else 1e-3 if is_edge_impulse else _unix_unit_of_a_date(values)
+    # A count since boot passes for a Unix time too, so only the years 2011 to 2036 are believed.
+    unit = stated[0] if stated else 1e-3 if is_edge_impulse else unix_unit(values, 1.3e9, 2.1e9)
     return None if unit is None else (values - np.nanmin(values)) * unit
-
-
-def _unix_unit_of_a_date(values: NDArray[np.float64]) -> float | None:
-    """Believe only the years 2011 to 2036, since a count since boot passes through the others too."""
-    unit = unix_unit(values)
-    return unit if unit and 1.3e9 < np.nanmin(values) * unit < 2.1e9 else None
 
 
 def _spelled_out(texts: pa.Array) -> pa.Array:
@@ -150,18 +133,13 @@ def _hours(texts: pa.Array) -> NDArray[np.float64]:
 
 
 def _day_numbers(dates: list[str]) -> NDArray[np.float64]:
-    """Count days from the first date. Of day first and month first, take what makes the log shorter."""
+    """Count days from 1970. Of day first and month first, take what makes the log shorter."""
     readings = []
     texts = [date.strip(" ,_-") if re.search(r"\d\D+\d", date) else "" for date in dates]
     for is_day_first in (False, True):
         with warnings.catch_warnings(action="ignore"):  # of the guesses that are weighed here
             read = pd.to_datetime(texts, dayfirst=is_day_first, errors="coerce", utc=True)
-        readings.append(
-            np.asarray(
-                (read - read.min()).days if read.notna().any() else np.full(len(texts), np.nan),
-                dtype=np.float64,
-            )
-        )
+        readings.append(np.asarray((read - pd.Timestamp(0, tz="UTC")).days, dtype=np.float64))
     return min(readings, key=lambda days: (np.isnan(days).sum(), np.nansum(np.abs(np.diff(days)))))
 
 

@@ -1,56 +1,25 @@
-"""CSV and its relatives. Arrow and the `csv` module split the lines; this file chooses the separator."""
+"""CSV and its relatives. Arrow splits the lines, and this file chooses the separator."""
 
 import csv
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv
 
 from treegen.errors import InputError
-from treegen.tables.grid import HEAD_ROWS, Block, block_of
-from treegen.tables.header import lower_part
-from treegen.tables.notation import is_gap, is_number
+from treegen.tables.grid import Grid
+from treegen.tables.header import lower_part, usual_width
+from treegen.tables.notation import PADDING, is_gap, is_number
+from treegen.tables.sheet import require_size
 
 # Commas come late, since they are also found inside the numbers and texts that the others separate.
 _MARKS = "\t;|,，"
-_BLOCK_SIZE = 2**21
-
-
-def split_lines(path: Path, lines: Iterator[str], separator: str, line_size: int) -> Iterator[Block]:
-    """Cut lines into fields, a block at a time. Neither library pads a short line, or hides a blank one."""
-    first, widest = 1, 2
-    while block := list(islice(lines, max(HEAD_ROWS, _BLOCK_SIZE // line_size))):
-        if '"' not in "".join(block):
-            texts = pc.utf8_trim(pa.array(block), "\r\n\t " if separator == " " else "\r\n")
-            texts = pc.if_else(pc.equal(texts, ""), None, texts)
-            rows = (
-                pc.ascii_split_whitespace(texts) if separator == " " else pc.split_pattern(texts, separator)
-            )
-            yield Block(rows, np.arange(first, first + len(block)))
-            first += len(block)
-            continue
-        # A quoted value may run on past the end of the block.
-        reader, records, done = _reader(chain(block, lines), separator), [], 0
-        try:
-            while done < len(block):
-                row = next(reader)
-                widest = max(widest, len(row)) if first + done < HEAD_ROWS else widest
-                if reader.line_num > done + 1 and _holds_a_row(row, separator, max(widest, len(row))):
-                    raise csv.Error
-                records.append((first + done, row))
-                done = reader.line_num
-        except csv.Error:
-            raise InputError(
-                f"{path}, line {first + done}: a value runs on and on. "
-                'Close or remove the quote (") that opens it.'
-            ) from None
-        yield block_of(records)
-        first += done
+_LONGEST_ROW = 2**23
 
 
 def choose_separator(sample: Sequence[str]) -> str:
@@ -69,26 +38,76 @@ def choose_separator(sample: Sequence[str]) -> str:
     return " " if 2 * words < cells and words < _words(even[best][-1]) else best
 
 
-def _reader(lines: Iterable[str], separator: str) -> Any:
-    if separator == " ":
-        lines = (line.replace("\t", " ").strip() for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+def split_lines(path: Path, lines: Sequence[str], sample: Sequence[str], separator: str) -> Grid:
+    width = usual_width([_fields(line, separator) for line in sample or [""]]) or 1
+    require_size(path, columns=width)
+    mark, names = separator if separator.isascii() else "\x1f", list(map(str, range(width)))
+    odd: dict[int, str] = {}
+
+    def keep(row: pyarrow.csv.InvalidRow) -> str:
+        odd[row.number - 1] = row.text
+        return "skip"
+
+    text = _strict(lines, separator).replace(separator, mark)
+    is_padded = any(space in text for space in {*PADDING, '"'} - {mark, "\n"})
+    source = pa.BufferReader(text.encode())
+    del text
+    try:
+        table = pyarrow.csv.read_csv(
+            source,
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=_LONGEST_ROW),
+            pyarrow.csv.ParseOptions(
+                delimiter=mark, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=keep
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        )
+    except pa.ArrowInvalid:
+        raise _runs_on(path, next((at for at, line in enumerate(lines) if line.count('"') % 2), 0)) from None
+
+    # Arrow counts rows, and a quoted value may hold several lines.
+    spans = np.ones(len(table) + len(odd), dtype=np.int64)
+    even = np.delete(np.arange(len(spans)), list(odd))
+    if len(spans) < len(lines):
+        spans[list(odd)] += np.array([row.count("\n") for row in odd.values()], dtype=np.int64)
+        spans[even] += sum(pc.count_substring(column, "\n").to_numpy() for column in table.columns)
+    starts = np.cumsum(spans) - spans
+    for start, span in zip(starts[spans > 1], spans[spans > 1], strict=True):
+        quoted = (line.partition('"')[0] for line in lines[start + 1 : start + span])
+        if any(part.count(separator) >= max(1, width - 1) for part in quoted):  # a whole row
+            raise _runs_on(path, start)
+    return Grid(
+        [pc.utf8_trim(column, PADDING) if is_padded else column for column in table.columns],
+        starts[even] + 1,
+        [(int(starts[at]) + 1, _fields(row, mark)) for at, row in odd.items()],
+        blank={number for number, line in enumerate(lines, start=1) if not line},
+    )
 
 
-def _holds_a_row(row: Sequence[str], separator: str, width: int) -> bool:
-    """Tell a quote that was never closed, and so swallowed whole rows, from a text of several lines."""
-    parts = row if separator == " " else [part for cell in row for part in cell.splitlines()[1:]]
-    return any(part.count(separator) >= width - 1 for part in parts)
+def _strict(lines: Iterable[str], separator: str) -> str:
+    """Take out the spaces that Arrow would read as empty fields, or as hiding a quote."""
+    text = "\n".join([*((" ".join(line.split()) for line in lines) if separator == " " else lines), ""])
+    return re.sub(rf'(?m)(^|{re.escape(separator)}) +(?="[^"])', r"\1", text) if '"' in text else text
+
+
+def _fields(line: str, separator: str) -> list[str]:
+    """Split one line, whatever its number of fields, which Arrow must know beforehand."""
+    row = [line]
+    with suppress(csv.Error):  # a field of over 128 KB
+        row = next(csv.reader([_strict([line], separator)], delimiter=separator))
+    return [cell.strip(PADDING) for cell in row]
 
 
 def _even_rows(sample: Sequence[str], separator: str) -> list[list[str]]:
-    try:
-        rows = [row for row in _reader(sample, separator) if len(row) > 1]
-    except csv.Error:
-        return []
-    widths = Counter(map(len, rows)).most_common(1)
-    return [row for row in rows if len(row) == widths[0][0]]
+    rows = [row for line in sample if len(row := _fields(line, separator)) > 1]
+    width = usual_width(rows) if rows else 0
+    return [row for row in rows if len(row) == width]
 
 
 def _words(row: Sequence[str]) -> int:
-    return sum(not (is_number(cell) or is_gap(cell)) for cell in map(str.strip, row))
+    return sum(not (is_number(cell) or is_gap(cell)) for cell in row)
+
+
+def _runs_on(path: Path, at: int) -> InputError:
+    return InputError(
+        f'{path}, line {at + 1}: a value runs on and on. Close or remove the quote (") that opens it.'
+    )

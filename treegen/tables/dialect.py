@@ -1,4 +1,4 @@
-"""What a user may say about a file that does not speak for itself."""
+"""What a user or a model may say about a file that does not speak for itself."""
 
 from dataclasses import dataclass
 
@@ -39,3 +39,15 @@ class Dialect:
     @property
     def delimiter(self) -> str | None:
         return self.separator and _SEPARATOR_NAMES.get(self.separator, self.separator)
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What a model or an option says the file will hold. A file of one or two rows shows little itself."""
+
+    names: frozenset[str] = frozenset()
+    """As `loosely` gives them."""
+    categories: frozenset[str] = frozenset()
+    """As `gist` gives them."""
+    width: int = 0
+    """How many features the model has."""

@@ -22,6 +22,7 @@ _MARKED_TAKE = re.compile(
 )
 _NUMBERED = re.compile(r"(?P<name>.*?[^ _.#-])[ _.#-]*(?<!\d)(?P<take>\d+)")
 _NUMBER_FIRST = re.compile(r"(?P<take>\d+)[ _.-]+(?P<name>\D.*)")
+_SENSOR = re.compile(r"(linear ?|total)?(acceler|gyroscope|magnetometer|gravity|barometer).*", re.IGNORECASE)
 _SPLIT_FOLDER = re.compile(r"train(ing)?|test(ing)?|val(id(ation)?)?|day|week|[sp]|", re.IGNORECASE)
 
 
@@ -31,6 +32,11 @@ def class_names(paths: Sequence[Path], chosen: str | None = None) -> list[str]:
     has_folders = len(set(folders)) > 1
     if chosen == FOLDER_NAME or (has_folders and len(set(stems)) == 1):
         return folders
+    if not chosen and len(sensors := sorted(set(filter(_SENSOR.fullmatch, map(_without_take, stems))))) > 1:
+        raise InputError(
+            f"The files {listed(sensors)} are sensors, not classes. Name those of one sensor, in a folder "
+            f'for each class, or pass `label="{FILE_NAME}"`.'
+        )
     if has_folders and not chosen:
         kinds = [re.sub(r"[\W\d_]+", "", stem) for stem in stems]
         pairs = set(zip(folders, kinds, strict=True))

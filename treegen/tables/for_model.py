@@ -1,10 +1,11 @@
 """Reading files for a model that exists: its columns, as its training read them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from typing import Any
 
+import msgspec
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -12,19 +13,19 @@ import pyarrow as pa
 from treegen.errors import InputError
 from treegen.model import INTEGER_TYPES, Feature, Label, Model
 from treegen.model.dtypes import numeric_type
-from treegen.model.wording import counted
-from treegen.tables.clocks import read_clock, row_times
-from treegen.tables.column_names import Reference, locate
-from treegen.tables.dialect import Dialect
-from treegen.tables.file_classes import FILE_NAME, FOLDER_NAME, folder_groups, known_classes
+from treegen.model.wording import counted, listed
+from treegen.tables.clocks import read_clock
+from treegen.tables.column_names import Reference, locate, loosely, numbered, resolve, suggestion
+from treegen.tables.column_types import match_categories, numeric_categories
+from treegen.tables.dialect import Dialect, Expected
+from treegen.tables.file_classes import known_classes
 from treegen.tables.formats import Data, is_frame, read_sheets
-from treegen.tables.groups import number_recordings
-from treegen.tables.label_column import file_labels
-from treegen.tables.matching import expectations, find_columns
-from treegen.tables.nominal import as_names, match_categories, numeric_categories
-from treegen.tables.notation import gist
-from treegen.tables.numbers import as_integers, is_whole, parse_numbers, with_points
+from treegen.tables.label_column import file_labels, means_files
+from treegen.tables.leakage import leak
+from treegen.tables.notation import gist, is_gap, is_number
+from treegen.tables.numbers import as_integers, is_whole, parse_numbers, stack_numbers
 from treegen.tables.sheet import Column, Sheet, matches, notes_of, stack
+from treegen.tables.structure import with_structure
 from treegen.tables.table import Reading, Table
 
 _LOST_LABELS = (
@@ -49,32 +50,18 @@ def read_for(
         separator=given.separator or reading.separator,
         missing=(*given.missing, *reading.missing),
     )
-    sheets = read_sheets(data, dialect, expectations(model, reading))
-    # Where a file holds nothing but the features, a row of bare separators is a sample with none known.
-    sheets = [
-        sheet.with_empty_lines() if len(sheet.columns) == len(model.features) else sheet for sheet in sheets
-    ]
+    sheets = read_sheets(data, dialect, _expectations(model, reading))
     notes = notes_of(sheets)
-    notes += [
-        f"{sheet.origin.path}: skipped {counted(len(sheet.empty_lines), 'empty row')} inside the table."
-        for sheet in sheets
-        if sheet.empty_lines
-    ]
     paths = [sheet.origin.path for sheet in sheets]
-    is_by_file = label in (FILE_NAME, FOLDER_NAME) and not locate([str(label)], sheets[0].names)
+    is_by_file = means_files(label, sheets[0])
     label = None if is_by_file else str(label) if is_frame(data) and label is not None else label
-    found = [find_columns(model, reading, sheet, label, notes) for sheet in sheets]
+    found = [_find_columns(model, reading, sheet, label, notes) for sheet in sheets]
 
     def column(index: int, is_text: bool) -> Column:
         parts = [columns[index] for columns in found]
-        if is_text and not reading.columns:  # a model from Python knows its categories as they are written
-            return stack(parts)
-        return stack(
-            [
-                with_points(part, sheet.decimal, dialect.decimal, reading.decimal)
-                for part, sheet in zip(parts, sheets, strict=True)
-            ]
-        )
+        # A model from Python knows its categories as they are written.
+        is_as_written = is_text and not reading.columns
+        return stack(parts) if is_as_written else stack_numbers(parts, dialect.decimal, reading.decimal)
 
     features = {}
     for index, feature in enumerate(model.features):
@@ -85,9 +72,8 @@ def read_for(
             values = features[feature.name] = _categories(source, feature.categories, dialect, notes)
             _report_unseen(source, values, feature, None if given.encoding else reading.encoding, notes)
         else:
-            features[feature.name] = _numbers(
-                source, feature.type, dialect, notes, unit=reading.units.get(feature.name, "")
-            )
+            unit = reading.units.get(feature.name, "")
+            features[feature.name] = _numbers(source, feature.type, dialect, notes, unit=unit)
 
     labels = None
     if all(len(columns) > len(features) for columns in found):
@@ -95,44 +81,15 @@ def read_for(
     elif (reading.label_is_file_name or is_by_file) and (classes := known_classes(paths, model.classes)):
         labels = file_labels(sheets, classes, model.target)
     table = Table(pd.DataFrame(features, copy=False), labels, notes=tuple(notes), reading=dict(model.reading))
-    return _with_structure(table, sheets, model, reading, dialect)
-
-
-def _with_structure(
-    table: Table, sheets: Sequence[Sheet], model: Model, reading: Reading, dialect: Dialect
-) -> Table:
-    """Add the groups, recordings and times, from the columns that gave them in training."""
-    wanted = filter(None, (reading.group, *reading.recording, *reading.timestamps))
-    columns = {name: column for name in wanted if (column := _as_in_training(name, sheets, reading))}
-    groups, folders = None, folder_groups([sheet.origin.path for sheet in sheets])
-    if reading.group in columns:
-        groups = as_names(columns[reading.group], dialect.missing)
-    elif folders and not set(folders) <= set(model.classes):
-        groups = file_labels(sheets, folders, "folder")
-    takes = [as_names(columns[name], dialect.missing) for name in reading.recording if name in columns]
-    times = row_times(sheets, [columns[name] for name in reading.timestamps if name in columns])
-    return replace(table, groups=groups, recordings=number_recordings(sheets, takes), times=times)
-
-
-def _as_in_training(name: str, sheets: Sequence[Sheet], reading: Reading) -> Column | None:
-    """Find a column that the training files had beside the features, if every file has it."""
-    parts = []
-    for sheet in sheets:
-        is_as_trained = not sheet.has_header and len(sheet.columns) == len(reading.columns)
-        if not (found := locate([name], reading.columns if is_as_trained else sheet.names)):
-            return None
-        parts.append(
-            with_points(
-                replace(sheet.columns[found[name]], name=name), sheet.decimal, None, reading.decimal or "."
-            )
-        )
-    return stack(parts)
+    return with_structure(
+        table, sheets, msgspec.structs.replace(reading, missing=dialect.missing), model.classes
+    )
 
 
 def read_like(table: Table, data: Data, *, dialect: Dialect | None = None) -> Table:
     """Read test files as `table` was read, before any model exists. Rows with no label are left out."""
     features = (
-        Feature(str(name), "category", _categories_of(column))
+        Feature(str(name), "category", tuple(column.cat.categories.tolist()))
         if column.dtype == "category"
         else Feature(str(name), numeric_type(column.dtype))
         for name, column in table.features.items()
@@ -140,7 +97,7 @@ def read_like(table: Table, data: Data, *, dialect: Dialect | None = None) -> Ta
     outline = Model(tuple(features), trees=(), base=(), reading=table.reading)
     if table.label is None:
         return read_for(outline, data, dialect=dialect)
-    classes = _categories_of(table.label) if table.label.dtype == "category" else ()
+    classes = tuple(table.label.cat.categories.tolist()) if table.label.dtype == "category" else ()
     test = read_for(replace(outline, classes=classes, target=str(table.label.name)), data, dialect=dialect)
     if test.label is None or test.label.isna().all():
         raise InputError(
@@ -156,8 +113,95 @@ def read_like(table: Table, data: Data, *, dialect: Dialect | None = None) -> Ta
     return replace(test.rows(known.to_numpy()), label=labels, notes=(*test.notes, note))
 
 
-def _categories_of(column: "pd.Series[Any]") -> tuple[Label, ...]:
-    return tuple(column.cat.categories.tolist())
+def _expectations(model: Model, reading: Reading) -> Expected:
+    labels = [*model.classes, *(label for feature in model.features for label in feature.categories)]
+    return Expected(
+        names=frozenset(map(loosely, _sources(model, reading) if model.named else [])),
+        categories=frozenset(gist(label) for label in labels if isinstance(label, str)),
+        width=len(model.features),
+    )
+
+
+def _find_columns(
+    model: Model, reading: Reading, sheet: Sheet, label: Reference | None, notes: list[str]
+) -> list[Column]:
+    """Return a column for each feature, and then the label's if the file has one."""
+    names, path = sheet.names, sheet.origin.path
+    target = model.target if label is None else resolve(label, names, "`label`")
+    if not sheet.has_header:
+        return _by_place(model, reading, sheet, None if label is None else target)
+
+    wanted = _sources(model, reading, present=locate(reading.clocks, names))
+    asked = [*wanted, target] if target and target not in wanted else wanted
+    places = locate(asked, names)
+    absent = [name for name in wanted if name not in places]
+    if not absent:
+        return [sheet.columns[places[name]] for name in asked if name in places]
+    had_header = not reading.columns or list(reading.columns) != numbered(len(reading.columns))
+    if model.named and had_header:
+        taken = set(places.values())
+        spare = [name for at, name in enumerate(names) if at not in taken] or names
+        raise InputError(
+            f"{path} has no column {listed(absent)}, which the model reads. {suggestion(absent[0], spare)}"
+        )
+    notes.append(f"The model has no column names, so the columns of {path} are taken in their order.")
+    return _by_place(model, reading, sheet, names[places[target]] if target in places else None)
+
+
+def _sources(model: Model, reading: Reading, present: Container[str] = ()) -> list[str]:
+    """Name each feature's column. One made from a timestamp comes from that, unless `present` itself."""
+    stamps = {name: source for name, (source, _) in reading.clocks.items() if name not in present}
+    return [stamps.get(feature.name, feature.name) for feature in model.features]
+
+
+def _by_place(model: Model, reading: Reading, sheet: Sheet, label: str | None) -> list[Column]:
+    """Take the columns as the training file had them, or as the features alone, with or without the label."""
+    wanted = _sources(model, reading)
+    labels = [column for column in sheet.columns if column.name == label]
+    columns = [column for column in sheet.columns if column.name != label]
+    target = model.target if model.target not in wanted else ""
+    orders = [[name for name in reading.columns if name != target], wanted]
+    if not labels:
+        orders += [list(reading.columns), [*wanted, target]]
+    if len(columns) > len(wanted) and not reading.columns:
+        columns = [column for at, column in enumerate(columns) if not _is_leaky(column, is_first=at == 0)]
+
+    choices = []
+    for order in dict.fromkeys(map(tuple, orders)):
+        if len(order) == len(columns) and set(order) >= set(wanted):
+            by_name = dict(zip(order, columns, strict=True))
+            choices.append([by_name[name] for name in [*wanted, target] if name in by_name] + labels)
+    first = choices[0] if choices else None
+    if len(choices) > 1:
+        choices = [choice for choice in choices if _fits(model, reading, choice)]
+    # The file that the model was trained on must be readable, though its label could also pass for a feature.
+    is_as_trained = not labels and len(columns) == len(reading.columns)
+    if len(choices) == 1 or (is_as_trained and choices and choices[0] is first):
+        return choices[0]
+    raise InputError(
+        f"The model reads {counted(len(wanted), 'column')} ({listed(wanted)}), and {sheet.origin.path} has "
+        f"{len(sheet.columns)} that cannot be matched to them for sure. Add a header with those names, "
+        "or give only the features, in that order."
+    )
+
+
+def _fits(model: Model, reading: Reading, columns: Sequence[Column]) -> bool:
+    """Tell whether the first values of these columns are of the kinds that the model knows."""
+    kinds = [*(feature.categories for feature in model.features), model.classes]
+    names = [*(feature.name for feature in model.features), model.target]
+    for name, labels, column in zip(names, kinds, columns, strict=False):
+        known = {gist(str(label)) for label in labels}
+        cells = [cell for cell in column.text[:100].to_pylist() if not is_gap(cell)]
+        fitting = [gist(cell) in known if known else bool(is_number(cell)) for cell in cells]
+        if cells and name not in reading.clocks and np.mean(fitting) < 0.5:
+            return False
+    return True
+
+
+def _is_leaky(column: Column, is_first: bool) -> bool:
+    numbers = parse_numbers(column)
+    values = pd.Series(numbers.values) if numbers.is_numeric else column.text.to_pandas()
+    return bool(leak(column.name, values, is_first))
 
 
 def _numbers(

@@ -1,7 +1,6 @@
 """Reading data to learn from: giving each column its role."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -14,24 +13,17 @@ from treegen.model import INTEGER_TYPES
 from treegen.model.wording import listed
 from treegen.tables import clocks
 from treegen.tables.column_names import Reference, distinct_names, locate, loosely, resolve, unit_in
-from treegen.tables.column_types import typed
-from treegen.tables.dialect import Dialect
-from treegen.tables.file_classes import class_names, folder_groups
+from treegen.tables.column_types import as_names, typed
+from treegen.tables.dialect import Dialect, Expected
+from treegen.tables.file_classes import class_names
 from treegen.tables.formats import Data, is_frame, read_sheets
-from treegen.tables.groups import (
-    GROUP,
-    RECORDING,
-    group_columns,
-    may_group,
-    number_recordings,
-    recording_columns,
-)
-from treegen.tables.header import Expected
+from treegen.tables.group_evidence import evident_group
+from treegen.tables.groups import GROUP, RECORDING, group_columns, may_group, recording_columns
 from treegen.tables.label_column import choose_label, file_labels, find_answers, usable_labels
-from treegen.tables.leakage import TIMESTAMP, leak
-from treegen.tables.nominal import as_names
-from treegen.tables.numbers import with_points
-from treegen.tables.sheet import Column, Sheet, notes_of, require_size, stack
+from treegen.tables.leakage import IDENTIFIER, ROW_NUMBER, TIMESTAMP, leak, may_order
+from treegen.tables.numbers import stack_numbers
+from treegen.tables.sheet import Column, Sheet, notes_of, parts_of, require_size
+from treegen.tables.structure import with_structure
 from treegen.tables.table import Reading, Table
 
 _FLOAT_TYPES = ("float", "float32")
@@ -55,9 +47,11 @@ class _Features:
     left_out: dict[str, str] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
     """What is written beside the numbers."""
-    timestamps: list[Column] = field(default_factory=list)
+    timestamps: list[str] = field(default_factory=list)
     made: dict[str, tuple[str, clocks.Part]] = field(default_factory=dict)
     """For `Reading.clocks`."""
+    orders: dict[str | None, "pd.Series[Any]"] = field(default_factory=dict)
+    """The first numbers that may tell the rows' order, by the kind of leak that they are, if any."""
 
 
 def read_table(
@@ -79,9 +73,10 @@ def read_table(
     Without `needs_label`, as for anomaly detection, there is one only if a column evidently is.
     """
     dialect = dialect or Dialect()
-    named = [loosely(label)] if isinstance(label, str) else []
+    keep = [keep] if isinstance(keep, str | int) else list(keep)
+    named = [loosely(name) for name in (label, group, *keep) if isinstance(name, str)]
     sheets = _aligned(read_sheets(data, dialect, Expected(names=frozenset(named))))
-    names, paths, notes = sheets[0].names, [sheet.origin.path for sheet in sheets], notes_of(sheets)
+    names, notes = sheets[0].names, notes_of(sheets)
     # A frame's columns may be named by numbers, and text means a name before it means a place.
     label = str(label) if is_frame(data) and label is not None else label
 
@@ -102,72 +97,65 @@ def read_table(
         target, answers = find_answers(sheets, taken | kept, notes)
     _require_agreement(target, choices)
 
-    columns = {
-        name: stack([with_points(sheet.columns[at], sheet.decimal, dialect.decimal) for sheet in sheets])
-        if name not in choices.dropped
-        else stack([sheet.columns[at] for sheet in sheets])
-        for at, name in enumerate(names)
-    }
-    labels, labelled, label_unit = None, np.ones(sum(map(len, sheets)), dtype=np.bool_), ""
+    labels, classes, units = None, list[str](), {}
     if target is not None:
-        source = columns.pop(target)
-        labels, label_unit = typed(
+        source = stack_numbers(parts_of(sheets, target), dialect.decimal)
+        labels, units[target] = typed(
             source, dialect, notes, target in nominal, dtypes.get(target), is_label=True
         )
         labels, labelled = usable_labels(source, labels, sheets, label is not None or not has_label, notes)
-        columns = {name: column.rows(labelled) for name, column in columns.items()}
+        if not labelled.all():
+            wanted = np.split(labelled, np.cumsum([len(sheet) for sheet in sheets])[:-1])
+            sheets = [sheet.rows(rows) for sheet, rows in zip(sheets, wanted, strict=True) if rows.any()]
     elif has_label:
-        classes = class_names(paths, None if label is None else str(label))
+        classes = class_names([sheet.origin.path for sheet in sheets], None if label is None else str(label))
         labels = file_labels(sheets, classes, distinct_names([*names, "class"])[-1])
         if label is None:
             found = listed(list(dict.fromkeys(classes)))
-            notes.append(
-                f"The files' names give the classes: {found}. If a column is the label, pass `label`."
-            )
-    by_file = has_label and target is None
+            notes.append(f"The files' names give the classes: {found}. If it is a column, pass `label`.")
 
-    groups, takes = _find_keys(columns, choices, dialect, notes)
-    roles = (
-        dict.fromkeys(answers, "perhaps the label")
-        | dict.fromkeys(takes, RECORDING)
-        | dict.fromkeys(groups, GROUP)
-    )
+    # A column that is dropped need not be readable, so any decimal mark will do for it.
+    marks = {name: dialect.decimal or ("." if name in choices.dropped else None) for name in names}
+    columns = {name: stack_numbers(parts_of(sheets, name), marks[name]) for name in names if name != target}
+    groups, takes = _find_keys(columns, choices, dialect)
+    roles = dict.fromkeys(answers, "perhaps the label") | dict.fromkeys(takes, RECORDING)
+    roles |= dict.fromkeys(groups, GROUP)
     features = _read_features(columns, names[0], roles, choices, dialect, notes)
+    if not groups:
+        groups = _take_evident_group(features, columns, labels, choices, dialect)
+    if groups and not choices.groups:
+        notes.append(
+            f"Column {groups[0]!r} is the group: scores are for one that the model has not seen. "
+            "`keep` makes it a feature."
+        )
     if not features.values:
         raise _no_features(sheets[0], target, features.left_out)
-    subjects = next(iter(groups.values()), None)
-    if subjects is None and (folders := folder_groups(paths)) and not (by_file and folders == classes):
-        subjects = file_labels(sheets, folders, "folder")[labelled].reset_index(drop=True)
-
-    cuts = choices.recordings or list(takes)
-    times = clocks.row_times(sheets, features.timestamps, labelled)
-    stated = {column.name: column.unit or unit_in(column.name) for column in sheets[0].columns}
-    units = stated | features.units | ({target: label_unit} if target and label_unit else {})
     reading = Reading(
         columns=tuple(names),
         clocks=features.made,
-        label_is_file_name=by_file,
+        label_is_file_name=bool(classes),
         group=next(iter(groups), None),
-        recording=tuple(cuts),
-        timestamps=tuple(column.name for column in features.timestamps),
+        recording=tuple(choices.recordings or takes),
+        timestamps=tuple(features.timestamps),
         units=features.units,
         encoding=dialect.encoding,
         separator=dialect.separator,
-        decimal=dialect.decimal or sheets[0].decimal,
+        decimal=dialect.decimal or sheets[0].origin.decimal,
         missing=tuple(dialect.missing),
     )
-    return Table(
-        pd.DataFrame(features.values, copy=False),
-        labels,
-        features.left_out,
-        ordered=bool(features.timestamps or by_file or takes or times is not None),
-        notes=tuple(notes),
-        reading=reading.to_strings(),
-        groups=subjects,
-        recordings=number_recordings(sheets, [takes[name] for name in cuts], labelled),
-        times=times,
-        units={name: unit for name, unit in units.items() if unit and name not in features.left_out},
-    )
+    units = {
+        name: unit
+        for name, column in sheets[0].by_name.items()
+        if name not in features.left_out
+        and (unit := features.units.get(name) or units.get(name) or column.unit or unit_in(name))
+    }
+    frame = pd.DataFrame(features.values, copy=False)
+    table = Table(frame, labels, features.left_out, False, tuple(notes), reading.to_strings(), units=units)
+    table = with_structure(table, sheets, reading, classes)
+    orders = [features.orders[kind] for kind in (TIMESTAMP, ROW_NUMBER, None) if kind in features.orders]
+    if table.times is None and orders:
+        table = replace(table, sequence=orders[0].to_numpy(np.float64))
+    return replace(table, ordered=bool(features.timestamps or classes or takes or table.times is not None))
 
 
 def _aligned(sheets: Sequence[Sheet]) -> list[Sheet]:
@@ -176,9 +164,7 @@ def _aligned(sheets: Sequence[Sheet]) -> list[Sheet]:
     lead = next((sheet for sheet in sheets if sheet.has_header), sheets[0])
     names, aligned = lead.names, []
     for sheet in sheets:
-        places = (
-            locate(names, sheet.names) if sheet.has_header else {name: at for at, name in enumerate(names)}
-        )
+        places = locate(names, sheet.names if sheet.has_header else names)
         if not len(places) == len(names) == len(sheet.columns):
             raise InputError(
                 f"{lead.origin.path} has the columns {listed(names)}, and {sheet.origin.path} has "
@@ -200,19 +186,11 @@ def _aligned(sheets: Sequence[Sheet]) -> list[Sheet]:
 
 
 def _require_agreement(target: str | None, choices: _Choices) -> None:
-    for option, names in (
-        ("drop", choices.dropped),
-        ("group", choices.groups),
-        ("recording", choices.recordings),
-    ):
-        if target in names:
-            raise InputError(
-                f"Column {target!r} is the label, so `{option}` cannot take it. Choose another `label`."
-            )
+    others = {"drop": choices.dropped, "group": choices.groups, "recording": choices.recordings}
+    if option := next((option for option, names in others.items() if target in names), None):
+        raise InputError(f"Column {target!r} is the label, so `{option}` cannot take it. Change `label`.")
     if both := sorted(choices.dropped & choices.kept):
-        raise InputError(
-            f"`drop` leaves out {listed(both)}, which another option keeps. Remove one of the two."
-        )
+        raise InputError(f"`drop` leaves out {listed(both)}, which another option keeps. Remove one.")
     if both := sorted(choices.nominal & choices.dtypes.keys()):
         raise InputError(f"Both `categorical` and `types` name {listed(both)}. Remove one of the two.")
     for name, dtype in choices.dtypes.items():
@@ -223,19 +201,13 @@ def _require_agreement(target: str | None, choices: _Choices) -> None:
 
 
 def _find_keys(
-    columns: Mapping[str, Column], choices: _Choices, dialect: Dialect, notes: list[str]
-) -> tuple[dict[str, "pd.Series[Any]"], dict[str, "pd.Series[Any]"]]:
+    columns: Mapping[str, Column], choices: _Choices, dialect: Dialect
+) -> tuple[list[str], list[str]]:
     """Return the columns that name groups, of which the first is held out, and those that name recordings."""
-    free = [name for name in columns if may_group(name) and name not in choices.dropped | choices.kept]
-    wanted = dict.fromkeys([*choices.groups, *choices.recordings, *free])
-    keys = pd.DataFrame({name: as_names(columns[name], dialect.missing) for name in wanted})
-    if (found := group_columns(keys[free])) and not choices.groups:
-        notes.append(
-            f"Column {found[0]!r} is the group: scores are for one that the model has not seen. "
-            "`keep` makes it a feature."
-        )
-    takes = [*choices.recordings, *recording_columns(keys[free])]
-    return {name: keys[name] for name in (*choices.groups, *found)}, {name: keys[name] for name in takes}
+    free = [name for name in columns if may_group(name) and name not in choices.kept]
+    keys = pd.DataFrame({name: as_names(columns[name], dialect.missing) for name in free})
+    takes = [name for name in recording_columns(keys) if name not in choices.dropped]
+    return [*choices.groups, *group_columns(keys)], [*choices.recordings, *takes]
 
 
 def _read_features(
@@ -249,21 +221,24 @@ def _read_features(
     features = _Features()
     is_alone = len(columns.keys() - choices.dropped) == 1
     for name, column in columns.items():
-        if name in choices.dropped:
-            features.left_out[name] = "dropped"
-            with suppress(InputError):  # a column is often dropped because it cannot be read
-                column = with_points(column, None, dialect.decimal)
-                if leak(name, typed(column, dialect, [])[0], name == first) == TIMESTAMP:
-                    features.timestamps.append(column)
-            continue
+        is_dropped, remarks = name in choices.dropped, list[str]()
         if name in roles and name not in choices.kept:
-            features.left_out[name] = roles[name]
+            features.left_out[name] = "dropped" if is_dropped else roles[name]
             continue
-        remarks: list[str] = []
-        values, unit = typed(column, dialect, remarks, name in choices.nominal, choices.dtypes.get(name))
-        reason = "empty" if values.isna().all() else leak(name, values, name == first, is_alone)
+        try:
+            values, unit = typed(column, dialect, remarks, name in choices.nominal, choices.dtypes.get(name))
+        except InputError:
+            if not is_dropped:  # a column is often dropped because it cannot be read
+                raise
+            values, unit = pd.Series([]), ""
+        reason = (
+            "empty" if values.isna().all() else leak(name, values, name == first, is_alone and not is_dropped)
+        )
         if reason == TIMESTAMP:
-            features.timestamps.append(column)
+            features.timestamps.append(name)
+        if values.dtype.kind in "iuf" and (reason in (TIMESTAMP, ROW_NUMBER) or may_order(name, values)):
+            features.orders.setdefault(reason, values)
+        reason = "dropped" if is_dropped else reason
         if reason and name not in choices.kept:
             features.left_out[name] = reason
         elif reason == TIMESTAMP and values.dtype == "category" and name not in choices.nominal:
@@ -280,6 +255,26 @@ def _read_features(
             features.units |= {name: unit} if unit else {}
             notes += remarks
     return features
+
+
+def _take_evident_group(
+    features: _Features,
+    columns: Mapping[str, Column],
+    labels: "pd.Series[Any] | None",
+    choices: _Choices,
+    dialect: Dialect,
+) -> list[str]:
+    """Move a column out of the features if its values, rather than its name, show it to be the group."""
+    spare = [name for name, why in features.left_out.items() if why in ("dropped", IDENTIFIER)]
+    others = {name: as_names(columns[name], dialect.missing) for name in spare}
+    name = features.values and evident_group(
+        pd.DataFrame(features.values, copy=False), others, labels, choices.kept
+    )
+    if not name or name not in columns:
+        return []
+    features.values.pop(name, None)
+    features.left_out[name] = "dropped" if name in choices.dropped else GROUP
+    return [name]
 
 
 def _no_features(sheet: Sheet, target: str | None, left_out: Mapping[str, str]) -> InputError:

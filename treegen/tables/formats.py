@@ -23,11 +23,11 @@ from treegen.errors import InputError
 from treegen.limits import LIMITS
 from treegen.model.wording import listed
 from treegen.tables.column_names import locate
-from treegen.tables.dialect import Dialect
-from treegen.tables.grid import block_of, to_sheet
-from treegen.tables.header import Expected
+from treegen.tables.dialect import Dialect, Expected
+from treegen.tables.grid import Grid, to_sheet
 from treegen.tables.json_files import read_json
-from treegen.tables.notation import EITHER_NUMBER
+from treegen.tables.long_tables import widened
+from treegen.tables.notation import EITHER_NUMBER, PADDING
 from treegen.tables.sheet import Sheet, require_size, sheet_of_arrays
 from treegen.tables.signatures import FORMATS, refuse_binary, refuse_other_kinds
 from treegen.tables.text_logs import read_text
@@ -56,14 +56,14 @@ def is_frame(data: Data) -> bool:
 
 def read_sheets(data: Data, dialect: Dialect, expected: Expected) -> list[Sheet]:
     if is_frame(data):
-        return [_read_frame(data)]
+        return [widened(_read_frame(data), expected)]
     paths: Any = [data] if isinstance(data, str | os.PathLike) else data
     files = [file for path in map(Path, paths) for file in (_files_in(path) if path.is_dir() else [path])]
     if not files:
         raise InputError("No data file was given. Name at least one.")
     if not expected.width and (twice := Counter(map(Path.resolve, files)).most_common(1)[0])[1] > 1:
         raise InputError(f"{twice[0]} is given twice. Name each file once.")
-    return [_read_sheet(path, dialect, expected) for path in files]
+    return [widened(_read_sheet(path, dialect, expected), expected) for path in files]
 
 
 def _files_in(folder: Path) -> list[Path]:
@@ -106,15 +106,13 @@ def _read_sheet(path: Path, dialect: Dialect, expected: Expected) -> Sheet:
 def _read_text(path: Path, file: Any, start: bytes, dialect: Dialect, expected: Expected) -> Sheet:
     encoding = dialect.encoding or json.detect_encoding(start)
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    with io.TextIOWrapper(file, encoding, newline="") as text:
+    with io.TextIOWrapper(file, encoding) as text:
         try:
             if suffix == ".arff" or re.search(rb"(?im)^@relation\s", start):
                 return _read_arff(path, text.read().removeprefix("\ufeff"))
             if suffix == ".json":
                 content = text.read().removeprefix("\ufeff")
-                return read_json(path, content) or read_text(
-                    path, io.StringIO(content, ""), dialect, expected
-                )
+                return read_json(path, content) or read_text(path, io.StringIO(content), dialect, expected)
             return read_text(path, text, dialect, expected)
         except UnicodeError:
             refuse_binary(path, start)
@@ -133,9 +131,7 @@ def _read_wav(path: Path, file: Any) -> Sheet:
     from scipy.io import wavfile
 
     try:
-        with warnings.catch_warnings(
-            action="ignore", category=wavfile.WavFileWarning
-        ):  # of tags, and the like
+        with warnings.catch_warnings(action="ignore"):  # of tags, and the like
             rate, samples = wavfile.read(io.BytesIO(file.read()))
     except (ValueError, struct.error, ZeroDivisionError, UnboundLocalError) as error:
         raise InputError(f"{path} cannot be opened as WAV: {error}. Save it as 16-bit PCM.") from error
@@ -152,11 +148,8 @@ def _read_workbook(path: Path, file: Any, dialect: Dialect, expected: Expected) 
 
     try:
         book = CalamineWorkbook.from_filelike(file)
-        if dialect.sheet is None:
-            shown = [
-                sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible
-            ]
-        else:
+        shown = [tab.name for tab in book.sheets_metadata if tab.visible == SheetVisibleEnum.Visible]
+        if dialect.sheet is not None:
             shown = [_sheet_name(path, str(dialect.sheet), book.sheet_names)]
         sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in shown)
         filled = [sheet for sheet in sheets if sheet.height]
@@ -171,9 +164,10 @@ def _read_workbook(path: Path, file: Any, dialect: Dialect, expected: Expected) 
         names = listed([sheet.name for sheet in (chosen, *rivals)])
         raise InputError(f"{path} has tables on the sheets {names}. Choose one with `sheet`.")
     require_size(path, chosen.height, chosen.width)
-    margin = chosen.start[1] if chosen.start else 0
-    rows = ([_cell_text(value) for value in row[margin:]] for row in chosen.to_python(skip_empty_area=False))
-    sheet = to_sheet(path, iter([block_of(list(enumerate(rows, start=1)))]), dialect, expected, unit="row")
+    columns = [list(map(_cell_text, cells)) for cells in zip(*chosen.to_python(), strict=True)]
+    lines = np.arange(len(columns[0])) + (chosen.start or (0, 0))[0] + 1
+    grid = Grid([pa.chunked_array([cells]) for cells in columns], lines)
+    sheet = to_sheet(path, grid, dialect, expected, unit="row")
     notes = [f"{path}: read the sheet {chosen.name!r}. `sheet` chooses another."] * (len(filled) > 1)
     return replace(sheet, notes=(*notes, *sheet.notes))
 
@@ -188,7 +182,7 @@ def _sheet_name(path: Path, wanted: str, names: Sequence[str]) -> str:
 
 def _cell_text(value: object) -> str:
     if not isinstance(value, float):
-        return str(value)
+        return str(value).strip(PADDING)
     text = repr(value).removesuffix(".0")
     return text + "0" if _reads_both_ways(text) else text  # 1.234 could pass for a thousand; 1.2340 cannot
 
@@ -204,12 +198,9 @@ def _read_parquet(path: Path, file: Any) -> Sheet:
         raise InputError(f"{path} cannot be opened as Parquet: {error}. Save it again.") from error
     # pandas stores its index last, where the label is looked for.
     index = (table.schema.pandas_metadata or {}).get("index_columns", [])
-    columns = sorted(
-        zip(table.column_names, table.columns, strict=True), key=lambda pair: pair[0] not in index
-    )
-    return sheet_of_arrays(
-        path, [(re.sub(r"^__index_level_\d+__$", "", name), cells) for name, cells in columns]
-    )
+    names = [re.sub(r"^__index_level_\d+__$", "", name) for name in table.column_names]
+    order = sorted(range(len(names)), key=lambda at: table.column_names[at] not in index)
+    return sheet_of_arrays(path, [(names[at], table.column(at)) for at in order])
 
 
 def _read_frame(frame: Any) -> Sheet:
@@ -242,7 +233,7 @@ def _read_arff(path: Path, text: str) -> Sheet:
     attribute = r"""(?im)^(\s*@attribute\s+(?:'[^']*'|"[^"]*"|\S+)\s+)"""
     text = re.sub(attribute + r"integer\b.*", r"\1real", re.sub(attribute + r"date\b.*", r"\1string", text))
     try:
-        content = arff.load(io.StringIO(text, None))
+        content = arff.loads(text)
     except (arff.ArffException, ValueError) as error:
         # The library's own message is a format string that holds the user's line.
         where = f", line {line}" if (line := getattr(error, "line", -1)) > 0 else ""

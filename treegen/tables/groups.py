@@ -1,7 +1,7 @@
 """Which rows belong together: those of one person or machine, and those of one unbroken recording."""
 
 import re
-from collections.abc import Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from treegen.tables.column_names import words_of
-from treegen.tables.sheet import Sheet
 
 GROUP = "a group"
 RECORDING = "a recording's name"
@@ -56,27 +55,13 @@ def recording_columns(frame: pd.DataFrame) -> list[Any]:
         for name, column in frame.items()
         if _RECORDING_NAME.fullmatch(_joined(str(name)))
         and _holds_names(str(name), column)
-        and _SHORTEST_RECORDING * (_changes(column).sum() + 1) <= len(column)
+        and _SHORTEST_RECORDING * (changes(column).sum() + 1) <= len(column)
     ]
 
 
 def may_group(name: str) -> bool:
     """Tell by its name alone whether a column could be one of the two kinds above."""
     return any(pattern.fullmatch(_joined(name)) for pattern in (*_GROUP_NAMES, _RECORDING_NAME))
-
-
-def number_recordings(
-    sheets: Sequence[Sheet], columns: Sequence["pd.Series[Any]"], rows: NDArray[np.bool_] | None = None
-) -> NDArray[np.intp] | None:
-    """Start a recording at each file, at each break in one, and at each change in one of `columns`.
-
-    The columns hold only the `rows` that are wanted, and so does the result.
-    """
-    bursts = np.cumsum(np.concatenate([sheet.starts() for sheet in sheets]))
-    changes = np.diff(bursts if rows is None else bursts[rows]) != 0
-    for column in columns:
-        changes |= _changes(column)
-    return np.cumsum(np.concatenate([[0], changes]), dtype=np.intp) if changes.any() else None
 
 
 def _group_rank(name: str, column: "pd.Series[Any]") -> int:
@@ -91,10 +76,20 @@ def _holds_names(name: str, column: "pd.Series[Any]") -> bool:
     if not 2 <= len(kinds) <= 0.75 * len(column) or 2 * column.count() < len(column):
         return False
     is_flag = all(str(kind).lower() in _FLAGS for kind in kinds) and not re.search(_KEY, _joined(name))
-    return not is_flag and all(kind.is_integer() for kind in kinds if isinstance(kind, float))
+    are_whole = all(kind.is_integer() for kind in kinds if isinstance(kind, float))
+    return (
+        are_whole and not is_flag and not (all(isinstance(kind, Real) for kind in kinds) and _drifts(column))
+    )
 
 
-def _changes(column: "pd.Series[Any]") -> NDArray[np.bool_]:
+def _drifts(column: "pd.Series[Any]") -> bool:
+    """Names stay, take turns or are shuffled. Only a reading keeps stepping a little up and down."""
+    values = np.asarray(column.dropna(), dtype=np.float64)
+    steps = np.diff(values)
+    return bool(min((steps > 0).mean(), (steps < 0).mean()) > 0.2 and steps.std() < 0.7 * values.std())
+
+
+def changes(column: "pd.Series[Any]") -> NDArray[np.bool_]:
     return np.asarray(np.diff(pd.factorize(column)[0]) != 0)
 
 

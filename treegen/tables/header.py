@@ -4,8 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import pairwise, zip_longest
+from itertools import filterfalse, pairwise, takewhile, zip_longest
 from pathlib import Path
 from statistics import median_high
 from typing import NamedTuple, TypeAlias, TypeVar
@@ -13,6 +12,7 @@ from typing import NamedTuple, TypeAlias, TypeVar
 from treegen.errors import InputError
 from treegen.model.wording import quote
 from treegen.tables.column_names import loosely, names_a_label
+from treegen.tables.dialect import Expected
 from treegen.tables.notation import (
     gist,
     is_gap,
@@ -20,6 +20,7 @@ from treegen.tables.notation import (
     is_timestamp,
     looks_like_time,
     plain_numbers,
+    starts_as_number,
     unit_of,
 )
 
@@ -28,19 +29,8 @@ Record: TypeAlias = tuple[int, list[str]]
 
 _Row = TypeVar("_Row")
 _MOST_COLUMNS_JUDGED = 60
+_MOST_UNIT_ROWS = 2  # a logger may put `Avg` or `Max` under the unit
 _UNIT = re.compile(r"[(\[].*[)\]]|[-=:]*")  # or a line ruled under the names
-
-
-@dataclass(frozen=True)
-class Expected:
-    """What a model or an option says the file will hold. A file of one or two rows shows little itself."""
-
-    names: frozenset[str] = frozenset()
-    """As `loosely` gives them."""
-    categories: frozenset[str] = frozenset()
-    """As `gist` gives them."""
-    width: int = 0
-    """How many features the model has."""
 
 
 class _Evidence(NamedTuple):
@@ -61,6 +51,8 @@ def find_header(
     profile = _Profile(rows, width, expected)
     usual_fill = median_high(_filled(row) for row in rows[len(rows) // 2 :])
     wide = [at for at, row in enumerate(rows) if len(row) >= width - 1 and 2 * _filled(row) > usual_fill]
+    # A terminal that joins in mid-line gets the end of a row, whose units stand over the wrong columns.
+    wide = [at for at in wide if extent(rows[at]) >= usual_fill or not is_mostly_numbers(rows[at])]
     if not wide:
         return None, 0
     known = [at for at in wide if _has_names(rows[at], expected.names)]
@@ -72,10 +64,10 @@ def find_header(
         elif _filled(rows[at]) >= usual_fill:
             break
 
-    def merit(at: int) -> tuple[int, bool]:
-        """Titles, group names and units all repeat or leave out cells. Details end with a blank line."""
-        touches_next = at + 1 < len(head) and head[at + 1][0] == head[at][0] + 1
-        return len({cell for cell in rows[at] if not _UNIT.fullmatch(cell)}), touches_next
+    def merit(at: int) -> tuple[int, int, bool]:
+        """Titles, group names and units have not one name for each column. Details end with a blank line."""
+        names = len({cell for cell in rows[at] if not _UNIT.fullmatch(cell)})
+        return -abs(width - names), names, at + 1 < len(head) and head[at + 1][0] == head[at][0] + 1
 
     if has_header is False or not (known or candidates or has_header):
         if has_header is None and profile.is_doubtful(rows[wide[0]]):
@@ -92,8 +84,8 @@ def find_header(
             return start - 1, start
         return None, start
     header = max(known or candidates, key=merit, default=wide[0])
-    has_units = header + 2 < len(rows) and profile.is_units(rows[header + 1])
-    return header, header + 1 + has_units
+    below = rows[header + 1 : -1][:_MOST_UNIT_ROWS]
+    return header, header + 1 + len(list(takewhile(profile.is_units, below)))
 
 
 def lower_part(rows: Sequence[_Row]) -> Sequence[_Row]:
@@ -141,10 +133,9 @@ class _Profile:
 
     def is_names(self, row: Sequence[str], is_first: bool) -> bool:
         readings, words, familiar, strange = self.weigh(row)
-        if readings >= words > 0 and any(
-            self._lies_far_out(row, at) is False and "." in row[at] for at in self.readings
-        ):
-            return False  # data with a stray word in it
+        near = ("." in row[at] for at in self.readings if self._lies_far_out(row, at) is False)
+        if readings >= words > 0 and (any(near) or all(map(starts_as_number, filterfalse(is_number, row)))):
+            return False  # data with a stray word in it, or a garbled unit
         if words:
             return not familiar or words + strange > readings + familiar
         if readings:
@@ -187,11 +178,8 @@ class _Profile:
 def _unit(cell: str) -> str | None:
     """Return the unit of a reading, which is blank for a bare number or a time, or None for a word."""
     cell = unicodedata.normalize("NFKC", cell)
-    return (
-        ""
-        if is_number(cell) or (looks_like_time(cell) and not cell[0].isalpha()) or is_timestamp(cell)
-        else unit_of(cell)
-    )
+    is_time = (looks_like_time(cell) and not cell[0].isalpha()) or is_timestamp(cell)
+    return "" if is_number(cell) or is_time else unit_of(cell)
 
 
 def _is_even_run(row: Sequence[str]) -> bool:
@@ -208,5 +196,14 @@ def _has_names(row: Sequence[str], names: frozenset[str]) -> bool:
     return 2 * len(words) > min(len(names), len(row)) or len(found) == len(names) > 2
 
 
+def is_mostly_numbers(row: Sequence[str]) -> bool:
+    return 2 * sum(map(bool, map(starts_as_number, row))) >= extent(row)
+
+
 def _filled(row: Sequence[str]) -> int:
     return sum(map(bool, row))
+
+
+def extent(row: Sequence[str]) -> int:
+    """Count the fields up to the last that holds something."""
+    return next((at + 1 for at in reversed(range(len(row))) if row[at]), 0)

@@ -69,11 +69,12 @@ def read_json(path: Path, text: str) -> Sheet | None:
             return None
         raise InputError(f"{path} is not valid JSON: {error}. Mend it, or save it again.") from None
     if isinstance(content, dict):
-        if "interval_ms" in (payload := content.get("payload", content)) and isinstance(payload, dict):
+        if isinstance(payload := content.get("payload", content), dict) and "interval_ms" in payload:
             return _read_edge_impulse(path, payload)
         tables = [value for value in content.values() if _is_table(value)]
-        is_record = not any(isinstance(value, list) and len(value) > _DEEPEST for value in content.values())
-        content = tables[0] if len(tables) == 1 else [content] if is_record and not tables else None
+        # A long list inside one object is a recording, in a form of its writer's own.
+        is_record = not tables and not _has_long_list(content)
+        content = tables[0] if len(tables) == 1 else [content] if is_record else None
     if not _is_table(content):
         raise InputError(f"{path} is JSON, but not a table. It needs a list with one object for each sample.")
     records = [(number, dict(_flatten(record))) for number, record in enumerate(content, start=1)]
@@ -82,6 +83,15 @@ def read_json(path: Path, text: str) -> Sheet | None:
 
 def _is_table(value: object) -> bool:
     return isinstance(value, list) and bool(value) and all(isinstance(item, dict) for item in value)
+
+
+def _has_long_list(record: dict[str, Any]) -> bool:
+    return any(
+        _has_long_list(value)
+        if isinstance(value, dict)
+        else isinstance(value, list) and len(value) > _DEEPEST
+        for value in record.values()
+    )
 
 
 def _flatten(value: Any, name: str = "", depth: int = 0) -> Iterator[tuple[str, str]]:
@@ -96,17 +106,13 @@ def _flatten(value: Any, name: str = "", depth: int = 0) -> Iterator[tuple[str, 
 def _read_edge_impulse(path: Path, content: object) -> Sheet:
     try:
         payload = msgspec.convert(content, _Payload, strict=False)
-        require_size(path, len(payload.values), len(payload.sensors))
-        samples = np.array(payload.values, dtype=np.float64).reshape(
-            len(payload.values), len(payload.sensors)
-        )
-    except InputError:
-        raise
-    except (msgspec.ValidationError, ValueError) as error:
-        cause = (
-            error if isinstance(error, msgspec.ValidationError) else "a row has not one value for each sensor"
-        )
-        raise InputError(f"{path} is not in Edge Impulse's format: {cause}. Export it again.") from None
+    except msgspec.ValidationError as error:
+        raise InputError(f"{path} is not in Edge Impulse's format: {error}. Export it again.") from None
+    require_size(path, len(payload.values), len(payload.sensors))
+    rows = [row if isinstance(row, list) else [row] for row in payload.values]
+    if any(len(row) != len(payload.sensors) for row in rows):
+        raise InputError(f"{path} has a row without one value for each sensor. Export it again.")
+    samples = np.array(rows, dtype=np.float64).reshape(len(rows), len(payload.sensors))
     arrays = [(sensor.name, pa.chunked_array([samples[:, at]])) for at, sensor in enumerate(payload.sensors)]
     sheet = sheet_of_arrays(path, arrays, "sample")
     columns = tuple(

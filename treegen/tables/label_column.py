@@ -11,13 +11,13 @@ from treegen.errors import InputError
 from treegen.limits import require_within
 from treegen.model.wording import counted, listed
 from treegen.tables.column_names import Reference, locate, may_name_a_label, names_a_label, resolve
+from treegen.tables.column_types import categorical
 from treegen.tables.file_classes import FILE_NAME, FOLDER_NAME
 from treegen.tables.groups import may_group
 from treegen.tables.leakage import TIMESTAMP, leak, names_the_row
-from treegen.tables.nominal import categorical
 from treegen.tables.notation import is_gap, is_number, is_timestamp, plain_numbers, unit_of
 from treegen.tables.numbers import is_whole
-from treegen.tables.sheet import Column, Sheet, stack
+from treegen.tables.sheet import Column, Sheet, parts_of, stack
 
 _MOST_CODED_CLASSES = 10
 
@@ -28,8 +28,7 @@ def choose_label(
     """Return the label column's name, or None where each file is a class."""
     names = sheets[0].names
     if label is not None:
-        is_file_name = label in (FILE_NAME, FOLDER_NAME) and not locate([str(label)], names)
-        return None if is_file_name else resolve(label, names, "`label`")
+        return None if means_files(label, sheets[0]) else resolve(label, names, "`label`")
     if all(sheet.is_signal for sheet in sheets):
         return None
     free = [name for name in names if name not in taken] or names
@@ -42,7 +41,7 @@ def choose_label(
             notes.append(f"The label is the last column, {last!r}. If it is {declared[-1]!r}, pass `label`.")
         return last
 
-    parts = _parts(sheets, last)
+    parts = parts_of(sheets, last)
     could_be_label = not may_group(last) and 1 < _count_classes(stack(parts)) <= sum(map(len, sheets)) / 3
     if declared or (could_be_label and all(len(part.distinct[0]) == 1 for part in parts)):
         target = declared[-1] if declared else last
@@ -56,6 +55,10 @@ def choose_label(
     return None
 
 
+def means_files(label: Reference | None, sheet: Sheet) -> bool:
+    return label in (FILE_NAME, FOLDER_NAME) and not locate([str(label)], sheet.names)
+
+
 def find_answers(sheets: Sequence[Sheet], taken: set[str], notes: list[str]) -> tuple[str | None, list[str]]:
     """Where no label is needed, return the column that evidently is one, and any others that may be.
 
@@ -66,7 +69,7 @@ def find_answers(sheets: Sequence[Sheet], taken: set[str], notes: list[str]) -> 
         return None, []
     last = _last_filled(sheets, free)
     suspects = [name for name in free if may_name_a_label(name) or name == last]
-    classes = {name: _count_classes(stack(_parts(sheets, name))) for name in suspects}
+    classes = {name: _count_classes(stack(parts_of(sheets, name))) for name in suspects}
     rows = sum(map(len, sheets))
     answers = [name for name in suspects if 0 < classes[name] <= rows / 2 or names_a_label(name)]
     named = [name for name in answers if classes[name] > 1 and may_name_a_label(name)]
@@ -115,15 +118,10 @@ def usable_labels(
     return labels, labelled
 
 
-def _parts(sheets: Sequence[Sheet], name: str) -> list[Column]:
-    index = sheets[0].names.index(name)
-    return [sheet.columns[index] for sheet in sheets]
-
-
 def _last_filled(sheets: Sequence[Sheet], names: Sequence[str]) -> str:
     """Pass over the empty columns and dates that end an export. An empty `label` is an error."""
     for name in reversed(names[1:]):
-        column = stack(_parts(sheets, name))
+        column = stack(parts_of(sheets, name))
         start = column.cells[:100].cast("string").to_pylist()
         are_dates = 2 * len(set(start)) > len(start) and all(is_timestamp(text or "") for text in start)
         if names_a_label(name) or not (column.is_empty or are_dates):

@@ -30,11 +30,11 @@ _COUNTER_NAME = re.compile(
 _STAMP_NAME = re.compile(r"(.* )?(time ?stamp|unix( ?time)?|date ?time)( .*)?|millis|micros|时间戳")
 _TIME_NAME = re.compile(
     r"((elapsed|log|sample|run|rel|relative|system) )?"
-    r"(time|uptime|elapsed|date|epoch|ts|ticks?|ms|us|secs?|seconds|zeit|时间)"
+    r"(time|uptime|elapsed|date|epoch|ts|ticks?|ms|us|secs?|(milli|micro|nano)?seconds|zeit|时间)"
     r"( (in )?([mµμun]?s|m?secs?|(milli)?seconds|min|minutes|h|hours|utc|elapsed))?|t [mµμun]?s"
 )
 _TIMELY_NAME = re.compile(
-    r"(.* )?(\w*time|clock|stamp|ticks?|elapsed|millis|micros|rtc|[mµμun]s|m?secs?|seconds|zeit\w*"
+    r"(.* )?(\w*time|clock|stamp|ticks?|elapsed|millis|micros|rtc|[mµμun]s|m?secs?|\w*seconds|zeit\w*"
     r"|se[ckg][ou]nd\w*|temps|tiempo|tempo|tijd|czas|waktu|время|\w*(时间|時間|時刻)|시간)( .*)?|.+ s|t"
 )
 """A duration may have such a name too, so the numbers must also tick as a clock's do."""
@@ -81,6 +81,12 @@ def names_the_row(name: str) -> bool:
     return any(pattern.fullmatch(words_of(name)) for pattern in patterns)
 
 
+def may_order(name: str, column: "pd.Series[Any]") -> bool:
+    """Tell whether numbers in no order are named as a clock's or a counter's, as in a shuffled log."""
+    is_named = _TIME_NAME.fullmatch(words_of(name)) or words_of(name) in ("seq", "sequence")
+    return bool(is_named) and _are_mostly_distinct(column.to_numpy())
+
+
 def advances(steps: NDArray[Any]) -> bool:
     """Counters and clocks rise, but start again where a board restarted or two logs were joined."""
     rises = int((steps > 0).sum())
@@ -118,6 +124,10 @@ def _numeric_leak(name: str, values: NDArray[np.float64], is_first: bool, is_alo
     if _TIME_NAME.fullmatch(words) and (rising or retreats) and rises + falls > min(_MANY_TICKS, rows / 2):
         return TIMESTAMP
     if rising and rows >= _FEWEST_ROWS and (unix_unit(values) or are_compact_times(values)):
+        return TIMESTAMP
+    # A GPS writes 11:42:59 as 114259, which shows in the seconds 60 to 99 never coming.
+    ends = np.unique(values % 100 // 1) if rising and 100 < values.max() - values.min() < 240_000 else [0]
+    if len(ends) > 30 and ends[-1] < 60:
         return TIMESTAMP
     if _INDEX_NAME.fullmatch(words) and (counts_up or (is_whole(values) and _are_mostly_distinct(values))):
         return ROW_NUMBER

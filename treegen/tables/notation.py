@@ -26,7 +26,7 @@ NO_TEXT = frozenset(["", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "#N/A", 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = (
     r"(?:[a-z]{3,9},? )?(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
-    rf"|\d\d[-.]\d\d[-.]\d\d|\d\d?[- ]{_MONTH}[- ]\d{{2,4}}|{_MONTH} +\d\d?,?(?: \d{{4}})?"
+    rf"|\d\d[-.]\d\d[-.]\d\d|\d\d?[-./ ]{_MONTH}[-/ ]?\d{{2,4}}|{_MONTH} +\d\d?,?(?: \d{{4}})?"
     r"|\d{4}年\d\d?月\d\d?日)"
 )
 CLOCK = r"\d{1,3}:(?:\d\d?:\d\d?|\d\d)(?:[.,:]\d+)?(?: ?[ap]m)?(?: ?(?:z|utc|gmt|[-+]\d\d(?::?\d\d)?))?"

@@ -16,7 +16,7 @@ from treegen.errors import InputError
 from treegen.model import INTEGER_TYPES
 from treegen.model.wording import counted
 from treegen.tables import notation
-from treegen.tables.sheet import Column, matches
+from treegen.tables.sheet import Column, matches, stack
 
 _MOST_CODES = 12
 """More different numbers than this are measurements, not the codes of categories."""
@@ -48,13 +48,11 @@ class Numbers:
         if not len(found) or not words:
             return len(found) > 0
         kinds = len(np.unique(found))
-        if 50 * words <= len(found) or (words == 1 and kinds > 4):
+        if 50 * words <= len(found) or (words == 1 and (kinds > 4 or len(found) >= 20)):
             return True
         texts, places = self.column.distinct
         strays = texts.take(np.unique(places[self.words]))
-        if notation.is_unit(self.unit) and all(
-            notation.is_unit(notation.unit_of(text) or "") for text in strays[:20].to_pylist()
-        ):
+        if notation.is_unit(self.unit) and all(map(_has_unit, strays[:20].to_pylist())):
             return len(texts) > _MOST_CODES or 2 * len(texts) > len(places)  # readings in several units
         return self.is_measured and (9 * words <= len(found) or 3 * len(strays) <= kinds)
 
@@ -87,17 +85,10 @@ class Numbers:
             failed = failed | (self.words & harmless)
             if (strays := self.words & ~harmless).any():
                 others = f" (one of {strays.sum():,} such cells)" if strays.sum() > 1 else ""
-                if self.unit and notation.is_unit(
-                    notation.unit_of(texts[places[strays.argmax()]].as_py()) or ""
-                ):
-                    raise InputError(
-                        f"{self.column.first(strays)}, where others are in {self.unit}. "
-                        f"Write all in one unit{mend}."
-                    )
-                raise InputError(
-                    f"{self.column.first(strays)}, which is not a number{others}. "
-                    f"Mend it, or name it in `missing` if it means that there is no value{mend}."
-                )
+                fault = f"which is not a number{others}. Mend it, or name it in `missing` if it is a gap"
+                if self.unit and _has_unit(self.column.text[strays.argmax()].as_py()):
+                    fault = f"where others are in {self.unit}. Write all in one unit"
+                raise InputError(f"{self.column.first(strays)}, {fault}{mend}.")
         if failed.any():
             notes.append(
                 f"{self.column.first(failed)}. Took {counted(failed.sum(), 'such cell')} as missing."
@@ -116,7 +107,12 @@ def parse_numbers(column: Column, missing: Sequence[str] = ()) -> Numbers:
     return numbers
 
 
-def with_points(column: Column, shown: str | None, chosen: str | None, recalled: str | None = None) -> Column:
+def stack_numbers(parts: Sequence[Column], chosen: str | None, recalled: str | None = None) -> Column:
+    """Join one column of several files, each of which has its own decimal mark."""
+    return stack([_with_points(part, part.origins[0].decimal, chosen, recalled) for part in parts])
+
+
+def _with_points(column: Column, shown: str | None, chosen: str | None, recalled: str | None) -> Column:
     """Spell the numbers of one file's column with a decimal point and nothing between thousands.
 
     1,234 reads both ways. The mark that the user has `chosen` settles it, or else the column's other
@@ -174,6 +170,10 @@ def is_whole(values: NDArray[np.float64]) -> bool:
     return bool(np.all((values == np.floor(values)) & (np.abs(values) < 2.0**63)))
 
 
+def _has_unit(text: str) -> bool:
+    return bool(notation.is_unit(notation.unit_of(text) or ""))
+
+
 def _holds(column: Column, *marks: bytes) -> bool:
     """Search the column's bytes at once, which is many times faster than matching each cell."""
     texts = (chunk.buffers()[2].to_pybytes() for chunk in column.cells.chunks if chunk.buffers()[2])
@@ -204,13 +204,10 @@ def _parse_each(column: Column, missing: Sequence[str]) -> Numbers:
         absent = absent | np.asarray(pc.is_in(spelled, pa.array(missing, pa.string())))
     failed = matches(texts, notation.FAILED_READING) & ~absent
     plain = matches(texts, notation.PLAIN_NUMBER) & ~absent
-    values = pc.if_else(plain, texts, None).cast(pa.float64()).to_numpy(zero_copy_only=False)
+    values = np.array(pc.if_else(plain, texts, None).cast(pa.float64()))
     if not plain.any() and (hexadecimal := matches(texts, "0x[0-9a-f]{1,8}")).sum() > _MOST_CODES:
         plain = hexadecimal & ~absent
-        values = np.array(
-            [int(text, 16) if fits else np.nan for text, fits in zip(texts.to_pylist(), plain, strict=True)],
-            dtype=np.float64,
-        )
+        values[plain] = [int(text, 16) for text in texts.filter(plain).to_pylist()]
     unit = before.strip() + after.strip()
     return Numbers(column, values[places], ~(plain | absent | failed)[places], failed[places], unit)
 

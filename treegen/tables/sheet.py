@@ -28,6 +28,8 @@ class Origin:
     path: Path
     lines: NDArray[np.int64]
     unit: str = "line"
+    decimal: str | None = None
+    """The decimal mark, where the file's first rows show it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,11 +50,8 @@ class Column:
     @property
     def is_empty(self) -> bool:
         gaps = pa.array([*NO_TEXT, "null"])
-        return all(
-            pc.all(pc.is_in(chunk.cast(pa.string()).fill_null(""), gaps)).as_py()
-            for chunk in self.cells.chunks
-            if len(chunk)
-        )
+        parts = (self.cells[:100], self.cells)  # the start nearly always settles it
+        return all(pc.all(pc.is_in(part.cast(pa.string()).fill_null(""), gaps)).as_py() for part in parts)
 
     @cached_property
     def text(self) -> pa.ChunkedArray:
@@ -63,13 +62,6 @@ class Column:
         """The different texts, in order of appearance, and each row's place among them."""
         encoded = pc.dictionary_encode(self.text).combine_chunks()
         return encoded.dictionary, encoded.indices.to_numpy()
-
-    def rows(self, wanted: NDArray[np.bool_]) -> "Column":
-        if wanted.all():
-            return self
-        parts = np.split(wanted, np.cumsum([len(origin.lines) for origin in self.origins])[:-1])
-        origins = (replace(old, lines=old.lines[part]) for old, part in zip(self.origins, parts, strict=True))
-        return replace(self, cells=self.cells.filter(wanted), origins=tuple(origins))
 
     def place(self, row: int) -> str:
         for origin in self.origins:
@@ -86,15 +78,10 @@ class Column:
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
-    origin: Origin
     columns: tuple[Column, ...]
     has_header: bool = True
-    decimal: str | None = None
-    """The decimal mark, where the file's first rows show it."""
     ends_mid_line: bool = False
-    empty_lines: tuple[int, ...] = ()
-    """The rows inside the table that have every field and no value. The columns leave them out."""
-    breaks: tuple[int, ...] = ()
+    breaks: Sequence[int] = ()
     """The blank lines and repeated headers, each of which ends a recording."""
     times: NDArray[np.float64] | None = None
     """Each row's time in seconds, where the file gives it apart from the columns."""
@@ -103,8 +90,16 @@ class Sheet:
     notes: tuple[str, ...] = ()
 
     @property
+    def origin(self) -> Origin:
+        return self.columns[0].origins[0]
+
+    @cached_property
+    def by_name(self) -> dict[str, Column]:
+        return {column.name: column for column in self.columns}
+
+    @property
     def names(self) -> list[str]:
-        return [column.name for column in self.columns]
+        return list(self.by_name)
 
     def __len__(self) -> int:
         return len(self.origin.lines)
@@ -114,14 +109,14 @@ class Sheet:
         starts: NDArray[np.bool_] = np.diff(np.searchsorted(self.breaks, self.origin.lines), prepend=-1) != 0
         return starts if 2 * starts.sum() <= len(self) else np.arange(len(self)) == 0
 
-    def with_empty_lines(self) -> "Sheet":
-        if not self.empty_lines:
-            return self
-        lines = np.concatenate([self.origin.lines, self.empty_lines])
-        order = lines.argsort()
-        origin, rows = replace(self.origin, lines=lines[order]), pa.array(order, mask=order >= len(self))
-        columns = (Column(old.name, old.text.take(rows).fill_null(""), (origin,)) for old in self.columns)
-        return replace(self, origin=origin, columns=tuple(columns), empty_lines=(), times=None)
+    def rows(self, wanted: NDArray[np.bool_]) -> "Sheet":
+        origins = (replace(self.origin, lines=self.origin.lines[wanted]),)
+        columns = tuple(replace(old, cells=old.cells.filter(wanted), origins=origins) for old in self.columns)
+        return replace(self, columns=columns, times=None if self.times is None else self.times[wanted])
+
+
+def parts_of(sheets: Sequence[Sheet], name: str) -> list[Column]:
+    return [sheet.by_name[name] for sheet in sheets]
 
 
 def stack(parts: Sequence[Column]) -> Column:
@@ -131,7 +126,11 @@ def stack(parts: Sequence[Column]) -> Column:
     alike = len({part.cells.type for part in parts}) == 1
     chunks = [chunk for part in parts for chunk in (part.cells if alike else part.text).chunks]
     origins = tuple(origin for part in parts for origin in part.origins)
-    return replace(parts[0], cells=pa.chunked_array(chunks), origins=origins)
+    return replace(
+        parts[0],
+        cells=pa.chunked_array(chunks, parts[0].cells.type if alike else pa.string()),
+        origins=origins,
+    )
 
 
 def matches(texts: Any, pattern: str) -> NDArray[np.bool_]:
@@ -177,15 +176,15 @@ def sheet_of_records(
     rows = [values for _, values in records]
     names = dict.fromkeys(chain(*heapq.nlargest(1, rows, key=len), *rows))
     require_size(path, len(rows), len(names))
-    arrays = [(name, pa.chunked_array([[row.get(name, "") for row in rows]])) for name in names]
-    origin = Origin(path, np.array([line for line, _ in records]), unit)
-    return Sheet(
-        origin,
-        tuple(replace(column, origins=(origin,)) for column in sheet_of_arrays(path, arrays).columns),
-        decimal=decimal_mark(cell for row in rows[:100] for cell in row.values()),
-        breaks=tuple(breaks),
-        notes=(*skipped_notes(path, skipped or {}), *notes),
+    decimal = decimal_mark(cell for row in rows[:100] for cell in row.values())
+    origin = Origin(path, np.array([line for line, _ in records]), unit, decimal)
+    if not names:
+        raise InputError(f"{path} has no rows of data. It needs one row for each sample.")
+    columns = tuple(
+        Column(title, pa.chunked_array([[row.get(name, "") for row in rows]]), (origin,))
+        for title, name in zip(distinct_names([name.strip(PADDING) for name in names]), names, strict=True)
     )
+    return Sheet(columns, breaks=breaks, notes=(*skipped_notes(path, skipped or {}), *notes))
 
 
 def _as_text(cells: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -198,7 +197,7 @@ def sheet_of_arrays(path: Path, typed: Sequence[tuple[str, pa.ChunkedArray]], un
     """Keep numbers as they are stored, and turn everything else to text."""
     if not typed or not len(typed[0][1]):
         raise InputError(f"{path} has no rows of data. It needs one row for each sample.")
-    origin = Origin(path, np.arange(1, len(typed[0][1]) + 1), unit)
+    origin = Origin(path, np.arange(1, len(typed[0][1]) + 1), unit, ".")
     names = distinct_names([name.strip(PADDING) for name, _ in typed])
     columns, notes = [], []
     for name, (_, stored) in zip(names, typed, strict=True):
@@ -206,11 +205,9 @@ def sheet_of_arrays(path: Path, typed: Sequence[tuple[str, pa.ChunkedArray]], un
             is_number = pa.types.is_integer(stored.type) or pa.types.is_floating(stored.type)
             cells = stored if is_number else pc.utf8_trim(_as_text(stored), PADDING).fill_null("")
         except pa.ArrowException:
-            notes.append(
-                f"{path}: skipped column {name!r}, whose {stored.type} is neither a number nor text."
-            )
+            notes.append(f"{path}: skipped column {name!r}, as {stored.type} is no number or text.")
         else:
             columns.append(Column(name, cells, (origin,), is_nominal=pa.types.is_dictionary(stored.type)))
     if not columns:
         raise InputError(f"{path} has no column of numbers or text. Save it with one value in each cell.")
-    return Sheet(origin, tuple(columns), decimal=".", notes=tuple(notes))
+    return Sheet(tuple(columns), notes=tuple(notes))

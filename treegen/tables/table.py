@@ -33,6 +33,8 @@ class Table:
     """Each row's time in seconds, from any origin. None where there is no clock, or its unit is unknown."""
     units: dict[str, str] = field(default_factory=dict)
     """The unit of each column for which the file states one."""
+    sequence: NDArray[np.float64] | None = None
+    """Numbers that put the rows in recorded order: `times`, a clock of unknown unit, or a counter."""
 
     def rows(self, wanted: NDArray[np.bool_]) -> "Table":
         """Return the table with only these rows."""
@@ -43,6 +45,7 @@ class Table:
             groups=None if self.groups is None else self.groups[wanted].reset_index(drop=True),
             recordings=None if self.recordings is None else self.recordings[wanted],
             times=None if self.times is None else self.times[wanted],
+            sequence=None if self.sequence is None else self.sequence[wanted],
         )
 
 
