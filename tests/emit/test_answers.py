@@ -84,7 +84,7 @@ def test_xtensa_compiles_cleanly(trials, language, turn):
 
 
 def fading_rounds():
-    """Boosting whose later rounds add little, so that a lead is often safe early."""
+    """Boosting whose later rounds add little, so that a class is often dropped early."""
     model = random_model(3, "multi-class boosting", most_splits=4, most_trees=2)
     chance, first_round = np.random.default_rng(0), model.trees[: len(model.base)]
     trees = (
@@ -106,7 +106,7 @@ def test_shortcuts_and_early_exits_change_no_answer(trials, language, chip):
     ]
     programs = [code.plan.program for _, code in entries]
     exits = {term.exit.kind for program in programs for term in program.ensemble.terms if term.exit}
-    assert exits == {"bounds", "majority", "lead"}
+    assert exits == {"bounds", "majority"} and any(program.contenders for program in programs)
     assert sum(program.defers for program in programs) >= 4
     assert_right(entries, Target(chip), most_rows=None if chip == "host" else SIMULATED_ROWS)
 

@@ -1,4 +1,6 @@
-"""Prepared readings and a shortcut's cheaper tests, on the inputs that could upset them."""
+"""Prepared readings, contests and a shortcut's cheaper tests, on the inputs that could upset them."""
+
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -47,6 +49,30 @@ def test_an_avr_tells_apart_more_bins_than_a_byte_holds():
 def test_a_reading_that_is_seldom_tested_is_not_prepared():
     trees = (balanced_tree(40, 3, lambda rng: [rng.normal()], seed) for seed in range(2))
     assert not generate(Model(floats(40), tuple(trees), (0.0,))).plan.program.ensemble.prepared
+
+
+def close_contest(rounds, base, link):
+    """Small whole leaves, so that classes often tie. Of the five, one has no tree and one has only one."""
+    trees = (
+        replace(balanced_tree(3, 2, lambda rng: [rng.integers(4)], 9 * turn + score), first_score=score)
+        for turn in range(rounds)
+        for score in (0, 2, 4, 1)[: 3 if turn else 4]
+    )
+    starts = base + np.array([0, 1.5, 0, 1.5, 0]) * rounds
+    return Model(floats(3), tuple(trees), tuple(starts.tolist()), tuple(range(5)), link=link)
+
+
+@pytest.mark.parametrize(("language", "target"), [*BUILDS[:4], ("rust", Target())])
+def test_dropping_classes_that_cannot_win_keeps_the_winner_even_of_a_tie(language, target):
+    models = close_contest(2, 0, "softmax"), close_contest(4, -9, "sigmoid"), close_contest(20, 0, "softmax")
+    options = Options("generic" if target.chip == "host" else target.chip, layout="branches")
+    entries = []
+    for number, model in enumerate(models):
+        trial = Trial(f"contest{number}", model)
+        entries.append((trial, trial.code(language, options)))
+        top_two = np.sort(model.scores(edge_rows(model)))[:, -2:]
+        assert entries[-1][1].plan.program.contenders and (top_two[:, 0] == top_two[:, 1]).any()
+    assert not faults(entries, target, most_rows=None if target.chip == "host" else 150)
 
 
 def bands():

@@ -122,15 +122,23 @@ class CSyntax(Syntax):
     def is_nan(self, value: str, method: str) -> str:
         return f"{self.name}_{method}({'' if self.is_plain else '&'}{value})"
 
-    def call(self, signature: Signature) -> str:
+    def call(self, signature: Signature, *others: str) -> str:
         passed = [self.sample if part == "sample" else "&prepared" for part in signature.reads]
-        return f"{self.private(signature.name)}({', '.join(passed + ['sums'] * signature.adds)})"
+        return (
+            f"{self.private(signature.name)}({', '.join(passed + ['sums'] * signature.adds + list(others))})"
+        )
 
-    def increase(self, variable: str, amount: object, dtype: str = "", cast: str = "") -> str:
-        """Arithmetic on a narrow type is done in int, so -Wconversion wants the result cast back."""
-        if (dtype or self.ensemble.type).endswith(("8", "16")):
-            return f"{variable} = ({cast or self.private('sum')})({variable} + {amount});"
-        return f"{variable} += {amount};"
+    @property
+    def is_narrow(self) -> bool:
+        """Arithmetic on narrow sums is done in int, so -Wconversion wants the result cast back."""
+        return self.ensemble.type.endswith(("8", "16"))
+
+    def increase(
+        self, variable: str, amount: object, dtype: str = "", cast: str = "", sign: str = "+"
+    ) -> str:
+        if dtype.endswith(("8", "16")) if dtype else self.is_narrow:
+            return f"{variable} = ({cast or self.private('sum')})({variable} {sign} {amount});"
+        return f"{variable} {sign}= {amount};"
 
     def answer(self, routine: Any, found: str) -> str:
         """Spell what a table or a lookup returns for the number that it found."""
@@ -177,16 +185,18 @@ class CSyntax(Syntax):
         out = f", float out[{self.output_count}]" if entry.gives == "floats" else ""
         return f"static inline {returned[entry.gives]} {self.public(entry.name)}({self.parameter}{out})"
 
-    def prototype(self, signature: Signature) -> str:
+    def prototype(self, signature: Signature, *others: str) -> str:
         start = (
             self.macro("seldom" if signature.is_cold else "apart")
             if signature.stays_apart
+            else self.macro("inline")
+            if signature.is_inlined
             else "static inline"
         )
         taken = {"sample": self.parameter, "prepared": f"const {self.name}_prepared *prepared"}
         parameters = [taken[part] for part in signature.reads] + [f"{self.name}_sum *sums"] * signature.adds
         name = self.public(signature.name) if signature.is_public else self.private(signature.name)
-        return f"{start} {self._returned(signature)} {name}({', '.join(parameters)})"
+        return f"{start} {self._returned(signature)} {name}({', '.join([*parameters, *others])})"
 
     def head(self, signature: Signature) -> str:
         purpose = f"/* {comment(signature.purpose)} */\n" if signature.purpose else ""

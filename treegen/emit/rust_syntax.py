@@ -1,6 +1,6 @@
 """How Rust spells the things that its templates mention."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -72,9 +72,9 @@ class RustSyntax(Syntax):
     def is_nan(self, value: str, method: str) -> str:
         return f"{value}.is_nan()" if self.is_plain else f"{method}({value})"
 
-    def call(self, signature: Signature) -> str:
+    def call(self, signature: Signature, *others: str) -> str:
         passed = ["x" if part == "sample" else "&prepared" for part in signature.reads]
-        return f"{signature.name}({', '.join(passed + ['&mut sums'] * signature.adds)})"
+        return f"{signature.name}({', '.join(passed + ['&mut sums'] * signature.adds + list(others))})"
 
     def increase(self, score: int, amount: str) -> str:
         return f"add(sums, {score}, {amount});" if self.plan.adds_by_call else f"sums[{score}] += {amount};"
@@ -129,7 +129,9 @@ class RustSyntax(Syntax):
         ]
         return "\n".join(lines)
 
-    def head(self, signature: Signature, reads_input: bool = True, *lints: str) -> str:
+    def head(
+        self, signature: Signature, reads_input: bool = True, *lints: str, others: Sequence[str] = ()
+    ) -> str:
         if signature.is_public:
             entry = next(own for own in self.plan.entry_points if own.name == signature.name)
             return self.entry(entry, *lints, reads_input=reads_input)
@@ -144,7 +146,7 @@ class RustSyntax(Syntax):
             f"/// {comment(signature.purpose)}" if signature.purpose else "",
             "#[inline(never)]" if stays_apart else "",
             f"#[allow({', '.join(lints)})]" if lints else "",
-            f"fn {signature.name}({', '.join(parameters)}){self._returned(signature)} {{",
+            f"fn {signature.name}({', '.join([*parameters, *others])}){self._returned(signature)} {{",
         ]
         return "\n".join(filter(None, lines))
 

@@ -53,7 +53,7 @@ class Syntax(ABC):
     @abstractmethod
     def cast(self, value: str, dtype: str) -> str: ...
     @abstractmethod
-    def call(self, signature: Signature) -> str: ...
+    def call(self, signature: Signature, *others: str) -> str: ...
     @abstractmethod
     def is_nan(self, value: str, method: str) -> str: ...
     @abstractmethod
@@ -225,11 +225,12 @@ class Syntax(ABC):
         is_amount = routine.signature.returns == "number" and routine.signature.name.startswith("tree_")
         return self.worth(answer, routine.tree.first_score) if is_amount and answer else ""
 
-    def term(self, term: Term) -> str:
-        """Call a tree, giving any amount the type of the sums."""
+    def term(self, term: Term, is_nested: bool = False) -> str:
+        """Call a tree, giving any amount the type of the sums. A nested call already holds a reference."""
         signature = term.routine.signature
         is_other_type = term.form == "amount" and signature.type != self.ensemble.type
-        return self.cast(self.call(signature), self.ensemble.type) if is_other_type else self.call(signature)
+        call = self.call(signature).replace("&", "") if is_nested else self.call(signature)
+        return self.cast(call, self.ensemble.type) if is_other_type else call
 
     def output(self, total: str, score: int = 0) -> str:
         """Apply the model's link to a sum."""

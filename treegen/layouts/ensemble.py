@@ -24,8 +24,6 @@ _LARGEST_INLINED_TREE, _LARGEST_INLINED_MODEL = 160, 4000
 _TREES_FUSED = 2
 _COLD_TRAFFIC = 0.3  # trees that a smaller share of the samples reach are kept small
 _MOST_EXITS = 16
-_MOST_LEAD_CHECKS = 3
-_LEAST_ROUNDS_SPARED = 5  # a check of the lead costs about as much as a round of small trees, one a class
 _POWER_POINT = 24  # the chip's exponent has this many fractional bits
 # A least-squares fit to 2**-x on [0, 1), highest power first, with a relative error of 5e-9.
 _POWER_OF_A_HALF = (238509, 2750960, 20586693, 119173814, 515879905, 1488522153, 2**31)
@@ -35,9 +33,9 @@ _POWER_OF_A_HALF = (238509, 2750960, 20586693, 119173814, 515879905, 1488522153,
 class Exit:
     """A check, after a tree, that the trees still to come cannot change the class."""
 
-    kind: Literal["bounds", "majority", "lead"]
+    kind: Literal["bounds", "majority"]
     above: int | None = None
-    """The second class, the class just voted for, or the leader's lead: whichever is above this has won."""
+    """The second class, or the class just voted for, has won if it is above this."""
     at_most: int | None = None
     """A lone score at most this can no longer pass the cutoff."""
 
@@ -128,13 +126,9 @@ class Ensemble:
         return any(term.exit for term in self.terms)
 
     @property
-    def checks_leads(self) -> bool:
-        return any(term.exit and term.exit.kind == "lead" for term in self.terms)
-
-    @property
     def names_classes(self) -> bool:
         """Whether adding up the trees ever holds on to a class."""
-        return self.checks_leads or any(term.names_class for term in self.terms)
+        return any(term.names_class for term in self.terms)
 
     @property
     def is_signed(self) -> bool:
@@ -276,12 +270,5 @@ def _exits(model: Model, ensemble: Ensemble, terms: Sequence[Term]) -> list[Exit
         cast = sum(int(max(sum(leaf.values) for leaf in tree.leaves)) for tree in model.trees)
         half = floor + (sum(base - floor for base in ensemble.base) + cast) // 2
         exits = {place: Exit("majority", half) for place in range(len(terms)) if highest[place].max() > half}
-    else:
-        for place in range(
-            len(model.base) - 1, len(terms) - _LEAST_ROUNDS_SPARED * len(model.base), len(model.base)
-        ):
-            if highest[place].max() - min(ensemble.base) > 2 * to_come[place].max():
-                exits[place] = Exit("lead", int(to_come[place].max()))
-    allowed = _MOST_LEAD_CHECKS if any(own.kind == "lead" for own in exits.values()) else _MOST_EXITS
-    kept = list(exits)[:: max(1, math.ceil(len(exits) / allowed))]
+    kept = list(exits)[:: max(1, math.ceil(len(exits) / _MOST_EXITS))]
     return [exits[place] if place in kept else None for place in range(len(terms))]

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import cast
 
 from treegen.layouts.branches import Branches, LeafAction
+from treegen.layouts.contest import contenders, suits_contest
 from treegen.layouts.costs import PRICES, Cost
 from treegen.layouts.ensemble import Ensemble, Term, frame, tree_terms
 from treegen.layouts.inputs import Inputs
@@ -19,6 +21,7 @@ from treegen.targets import Options
 
 _FEWEST_PACKED_STARTS = 7
 _SHARE_RUN = 0.7  # of the trees, by an ensemble that stops early
+_SHARE_OF_RIVALS = 0.18  # of the trees of the classes that lose a contest
 _PREDICT = Signature("predict", "class")
 _TREES = Signature("trees", "nothing", "Adds the leaf that each tree reaches to the sums.", adds=True)
 
@@ -74,10 +77,26 @@ class ManyTrees:
         """`traffic` is the share of samples that get past the code `before` the trees."""
         options = self._options
         plain = self._program(tree_terms(model, self._frame, options, traffic))
-        share_run = _SHARE_RUN if plain.ensemble and plain.ensemble.stops_early else 1
-        prepared = choose_prepared(model, options, before + plain.cost, traffic, share_run)
+        prepared = choose_prepared(model, options, before + plain.cost, traffic, self._share_run)
         ensemble = replace(self._frame, prepared=prepared)
-        return self._program(tree_terms(model, ensemble, options, traffic), ensemble) if prepared else plain
+        terms = tree_terms(model, ensemble, options, traffic)
+        if not self._holds_contest:
+            return self._program(terms, ensemble)
+        found = contenders([cast(Branches, term.routine) for term in terms], ensemble)
+        terms = [term for own in found if own.opening for term in (own.opening, *own.rest)]
+        return replace(self._program(terms, ensemble), contenders=found)
+
+    @property
+    def _holds_contest(self) -> bool:
+        return self._options.optimize == "speed" and suits_contest(self._sums.model, self._frame)
+
+    @property
+    def _share_run(self) -> float:
+        """Estimate the share of the trees that a sample goes through."""
+        model = self._sums.model
+        if self._holds_contest:
+            return _SHARE_OF_RIVALS + (1 - _SHARE_OF_RIVALS) / len(model.base)
+        return _SHARE_RUN if model.is_classifier else 1
 
     def _program(self, terms: Sequence[Term], ensemble: Ensemble | None = None) -> Program:
         prices, ensemble = PRICES[self._options.chip], ensemble or self._frame

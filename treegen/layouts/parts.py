@@ -38,6 +38,8 @@ class Signature:
     """Which it takes of the sample itself and the ensemble's prepared readings."""
     stays_apart: bool = False
     """Whether it must not be inlined."""
+    is_inlined: bool = False
+    """Whether it must be. It has one caller, which is compiled for size."""
     is_cold: bool = False
     """Whether most samples never reach it, so that it is best compiled for size."""
 

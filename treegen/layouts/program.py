@@ -1,8 +1,9 @@
 """The functions and arrays that make up a whole model, in whichever layout."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from treegen.layouts.contest import Contender
 from treegen.layouts.costs import Cost
 from treegen.layouts.ensemble import Ensemble
 from treegen.layouts.parts import Array, Routine
@@ -22,6 +23,8 @@ class Program:
     rule: Routine | None = None
     rule_outputs: Array | None = None
     """For a lone tree, the outputs of each rule, unless `predict` returns them."""
+    contenders: Sequence[Contender] = ()
+    """The ensemble's trees by class, if the class is found by a contest."""
 
     @property
     def defers(self) -> bool:
