@@ -114,9 +114,11 @@ static inline forest_class forest_tree_2(const forest_features *in, forest_sum *
 static inline unsigned forest_leader(const forest_sum *sums)
 {
     unsigned best = 0U;
+    forest_sum highest = sums[0];
     for (unsigned i = 1U; i < 3U; i++) {
-        if (sums[i] > sums[best]) {
+        if (sums[i] > highest) {
             best = i;
+            highest = sums[i];
         }
     }
     return best;

@@ -104,9 +104,11 @@ static inline void plain_tree_2(const plain_features *in, plain_sum *sums)
 static inline unsigned plain_leader(const plain_sum *sums)
 {
     unsigned best = 0U;
+    plain_sum highest = sums[0];
     for (unsigned i = 1U; i < 3U; i++) {
-        if (sums[i] > sums[best]) {
+        if (sums[i] > highest) {
             best = i;
+            highest = sums[i];
         }
     }
     return best;
