@@ -74,6 +74,8 @@ def _between(values: NDArray[Any], codes: NDArray[np.intp], is_scale: bool) -> f
         return 0.0
     means, sizes = pd.DataFrame(values).groupby(codes).mean().to_numpy(), np.bincount(codes)
     within = ((values - means[codes]) ** 2).sum() / (len(codes) - len(sizes))
+    # With few rows to each code, they may be alike by luck. Allow for four standard errors of it.
+    within *= np.exp(4 * np.sqrt(2 * len(sizes) / len(codes) / (len(codes) - len(sizes))))
     if not is_scale:
         return float(1 - within / total)
     luck = 1 / sizes[1:] + 1 / sizes[:-1]
