@@ -38,7 +38,9 @@ def evident_group(
     classes = pd.factorize(label)[0]
     is_quantity = is_numeric_dtype(label) and classes.max() >= _MOST_CLASSES
     answers = (
-        label.rank().to_numpy()[:, None] if is_quantity else np.eye(_MOST_CLASSES)[classes % _MOST_CLASSES]
+        label.rank().to_numpy()[:, None]
+        if is_numeric_dtype(label)
+        else np.eye(_MOST_CLASSES)[classes % _MOST_CLASSES]
     )
     ranks = features.select_dtypes("number").iloc[:, :_MOST_COLUMNS].rank(pct=True).fillna(0.5)
     if not is_quantity:  # rows of one class are alike anyway
@@ -80,5 +82,6 @@ def _between(values: NDArray[Any], codes: NDArray[np.intp], is_scale: bool) -> f
         return float(1 - within / total)
     luck = 1 / sizes[1:] + 1 / sizes[:-1]
     steps = (np.diff(means, axis=0) ** 2).sum(axis=1) - within * luck
+    steps = np.minimum(steps, 4 * total)  # one great step is a threshold
     # Steps among a few dozen codes are a rough measure, so it is enough that they reach half the variance.
     return float(min(1 - within / total, np.average(steps, weights=1 / luck) / total))

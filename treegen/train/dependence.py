@@ -78,9 +78,9 @@ def examine(table: Table, job: Job) -> Findings:
 
 def _recorded_order(table: Table, matrix: Matrix, label: Floats) -> Indexes:
     """Order the rows by their clock, unless it merely starts again, as where logs were joined."""
-    if (clock := getattr(table, "sequence", table.times)) is None:
+    if (times := table.times if table.sequence is None else table.sequence) is None:
         return np.arange(len(label))
-    clock = pd.Series(clock).ffill().bfill().to_numpy()
+    clock = pd.Series(times).ffill().bfill().to_numpy()
     by_clock, steps = np.argsort(clock, kind="stable"), np.diff(clock)
     if 0 < 3 * np.count_nonzero(steps < 0) <= np.count_nonzero(steps > 0):
         ranks = pd.DataFrame(np.vstack([matrix.values[matrix.is_number][:8], label]).T).rank()
