@@ -117,3 +117,11 @@ def test_a_shuffled_counter_or_clock_gives_the_order(name, drop):
     order = np.random.default_rng(0).permutation(len(FRAME))
     table = read_table(FRAME.assign(**{name: order}), "y", drop=drop)
     assert table.rows(order > 3).sequence.tolist() == order[order > 3].tolist()
+
+
+def test_a_drifting_count_is_no_group_though_other_readings_follow_it():
+    random = np.random.default_rng(0)
+    adc = 300 + np.cumsum(random.integers(-1, 2, 2000))
+    offsets = random.normal(size=adc.max() + 1)[adc]
+    table = read_table(pd.DataFrame({"adc": adc, "volts": offsets, "y": offsets > 0}))
+    assert (table.groups, list(table.features)) == (None, ["adc", "volts"])

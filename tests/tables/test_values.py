@@ -190,6 +190,7 @@ def test_labels_that_are_written_apart_stay_apart(write, codes):
 
 def test_a_measured_label_may_be_written_to_different_places(read):
     assert read(["1.5", "1.50", "2.25", "3.75"], label="x").label.tolist() == [1.5, 1.5, 2.25, 3.75]
+    assert read(["350.223", "350.2230", "7.5"] * 4, label="x").label.nunique() == 2
     assert read(["-0.00", "0.00", "1", "1.0"] * 4, label="x").label.tolist() == [0, 0, 1, 1] * 4
 
 

@@ -15,6 +15,7 @@ from treegen.limits import LIMITS
 from treegen.model import INTEGER_TYPES, Label
 from treegen.model.wording import listed, quote
 from treegen.tables.dialect import Dialect
+from treegen.tables.groups import drifts
 from treegen.tables.notation import NO_TEXT, gist, tidy
 from treegen.tables.numbers import Numbers, as_integers, is_whole, parse_numbers
 from treegen.tables.sheet import Column, matches
@@ -81,6 +82,8 @@ def _is_numeric_label(numbers: Numbers, notes: list[str]) -> bool:
         min(_MOST_CLASSES, 0.75 * rows), min(rows / 10, LIMITS["classes"]) * (len(column.origins) == 1)
     )
     if kinds > most or not (twins := numbers.twins()):
+        return True
+    if all(len(text.partition(".")[2]) > 2 for text in twins) or drifts(pd.Series(numbers.values)):
         return True
     notes.append(
         f"Column {column.name!r} has both {quote(twins[0])} and {quote(twins[1])}, so it holds classes. "

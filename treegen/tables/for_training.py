@@ -18,7 +18,7 @@ from treegen.tables.dialect import Dialect, Expected
 from treegen.tables.file_classes import class_names
 from treegen.tables.formats import Data, is_frame, read_sheets
 from treegen.tables.group_evidence import evident_group
-from treegen.tables.groups import GROUP, RECORDING, group_columns, may_group, recording_columns
+from treegen.tables.groups import GROUP, RECORDING, drifts, group_columns, may_group, recording_columns
 from treegen.tables.label_column import choose_label, file_labels, find_answers, usable_labels
 from treegen.tables.leakage import IDENTIFIER, ROW_NUMBER, TIMESTAMP, leak, may_order
 from treegen.tables.numbers import stack_numbers
@@ -267,10 +267,9 @@ def _take_evident_group(
     """Move a column out of the features if its values, rather than its name, show it to be the group."""
     spare = [name for name, why in features.left_out.items() if why in ("dropped", IDENTIFIER)]
     others = {name: as_names(columns[name], dialect.missing) for name in spare}
-    name = features.values and evident_group(
-        pd.DataFrame(features.values, copy=False), others, labels, choices.kept
-    )
-    if not name or name not in columns:
+    frame = pd.DataFrame(features.values, copy=False)
+    name = evident_group(frame, others, labels, choices.kept) if features.values else None
+    if not name or name not in columns or (name in frame and drifts(frame[name])):
         return []
     features.values.pop(name, None)
     features.left_out[name] = "dropped" if name in choices.dropped else GROUP

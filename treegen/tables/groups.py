@@ -1,7 +1,6 @@
 """Which rows belong together: those of one person or machine, and those of one unbroken recording."""
 
 import re
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -77,16 +76,18 @@ def _holds_names(name: str, column: "pd.Series[Any]") -> bool:
         return False
     is_flag = all(str(kind).lower() in _FLAGS for kind in kinds) and not re.search(_KEY, _joined(name))
     are_whole = all(kind.is_integer() for kind in kinds if isinstance(kind, float))
-    return (
-        are_whole and not is_flag and not (all(isinstance(kind, Real) for kind in kinds) and _drifts(column))
-    )
+    return are_whole and not is_flag and not drifts(column)
 
 
-def _drifts(column: "pd.Series[Any]") -> bool:
+def drifts(column: "pd.Series[Any]") -> bool:
     """Names stay, take turns or are shuffled. Only a reading keeps stepping a little up and down."""
-    values = np.asarray(column.dropna(), dtype=np.float64)
-    steps = np.diff(values)
-    return bool(min((steps > 0).mean(), (steps < 0).mean()) > 0.2 and steps.std() < 0.7 * values.std())
+    values = np.asarray(column.dropna())
+    if values.dtype.kind not in "iuf":
+        return False
+    steps = np.diff(values.astype(np.float64))
+    moves = steps[steps != 0]
+    is_two_way = len(moves) > max(20, len(np.unique(values))) and 0.25 < (moves > 0).mean() < 0.75
+    return bool(is_two_way and np.median(np.abs(moves)) < 0.4 * values.std())
 
 
 def changes(column: "pd.Series[Any]") -> NDArray[np.bool_]:
