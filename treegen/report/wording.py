@@ -146,9 +146,9 @@ def evidence(rule: Rule) -> str:
     """Say how many training rows stand behind a rule, and how sure it is if that is less than fully."""
     rows = [] if rule.rows is None else [counted(rule.rows, "row")]
     is_unsure = rule.rows != 0 and rule.probability not in (None, 1)
-    sure = percent(rule.probability)
+    sure = "reweighted to " * rule.is_reweighted + percent(rule.probability)
     if rule.share is not None:
-        sure = f"{percent(rule.share)}, reweighted to {sure}"
+        sure = f"{percent(rule.share)}, {sure}"
     return ", ".join([*rows, sure] if is_unsure else rows)
 
 
