@@ -12,12 +12,13 @@ from treegen.cli.check_commands import bench, doctor, flash, verify
 from treegen.cli.console import prepare_streams
 from treegen.cli.make_commands import build, export, train
 from treegen.cli.model_commands import explain, predict
+from treegen.cli.record_command import record
 from treegen.cli.wiring import SectionedCommand, as_command
 from treegen.version import VERSION
 
 COMMANDS = {
     command.__name__: command
-    for command in (build, train, export, predict, explain, verify, bench, flash, doctor)
+    for command in (record, build, train, export, predict, explain, verify, bench, flash, doctor)
 }
 
 

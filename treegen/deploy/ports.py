@@ -55,10 +55,10 @@ def port_after_upload(
     return str(found[0].device) if len(found) == 1 else None
 
 
-def open_port(device: str) -> serial.Serial:
+def open_port(device: str, baud_rate: int = BAUD_RATE) -> serial.Serial:
     """Open a port, or any URL that pyserial knows, for this program alone."""
     try:
-        return serial.serial_for_url(device, BAUD_RATE, timeout=0.05, write_timeout=1, exclusive=True)
+        return serial.serial_for_url(device, baud_rate, timeout=0.05, write_timeout=1, exclusive=True)
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot open {device}. {_mend(error)}") from error
 

@@ -224,7 +224,19 @@ class FlashOptions(SourceOptions):
     inputs: Inputs = None
 
 
-_JOBS = VerifyOptions, FlashOptions, ExportOptions, BuildOptions
+@dataclass(frozen=True, kw_only=True)
+class RecordOptions:
+    port: Annotated[str, Help("PORT", "The board's serial port.")]
+    label: Annotated[str, Help("CLASS", "What the sensor is showing.")]
+    output: Annotated[Path, Help("DIR", "The folder of recordings. Default: recordings.", "-o --output")] = (
+        Path("recordings")
+    )
+    samples: Annotated[int | None, Help("N", "Stop after so many. Default: at Ctrl-C.")] = None
+    seconds: Annotated[float | None, Help("N", "Stop so long after the first sample.")] = None
+    baud: Annotated[int, Help("N", "The speed that the board prints at. Default: 115200.")] = 115200
+
+
+_JOBS = RecordOptions, VerifyOptions, FlashOptions, ExportOptions, BuildOptions
 OPTIONS = {option.name: option for job in _JOBS for option in declared(job)}
 """Every option, by each name that Python has for it."""
 OPTIONS |= {"language": OPTIONS["lang"], "folder": OPTIONS["output"], "types": OPTIONS["type"]}

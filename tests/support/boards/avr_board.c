@@ -3,11 +3,13 @@
  *     avr_board MCU BOOTLOADER.hex PORT
  *
  * PORT becomes a link to the terminal. Opening it resets the chip, as DTR does on an Arduino.
+ * If there is a file PORT.signal, each analogRead(A0) takes the next count in it, round and round.
  */
 #define _GNU_SOURCE
 #include <err.h>
 #include <fcntl.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/inotify.h>
@@ -15,14 +17,27 @@
 #include <time.h>
 #include <unistd.h>
 
+#include <simavr/avr_adc.h>
 #include <simavr/avr_uart.h>
 #include <simavr/sim_avr.h>
 #include <simavr/sim_hex.h>
 
-enum { CLOCK_HZ = 16000000, SLICES_A_SECOND = 1000, NANOSECONDS = 1000000000 };
+enum { CLOCK_HZ = 16000000, SLICES_A_SECOND = 1000, NANOSECONDS = 1000000000, MILLIVOLTS = 5000, FULL_SCALE = 1023 };
 
 static int terminal;
 static bool uart_has_room;
+static char *signal_path;
+static FILE *counts;
+
+static void convert(avr_irq_t *irq, uint32_t value, void *pin)
+{
+    unsigned count = 0;
+    if (counts && fscanf(counts, "%u", &count) != 1) {
+        rewind(counts);
+        count = fscanf(counts, "%u", &count) == 1 ? count : 0;
+    }
+    avr_raise_irq(pin, (count * MILLIVOLTS + FULL_SCALE - 1) / FULL_SCALE);
+}
 
 static void transmit(avr_irq_t *irq, uint32_t value, void *unused)
 {
@@ -48,6 +63,10 @@ static void press_reset(avr_t *chip)
     avr_ioctl(chip, AVR_IOCTL_UART_SET_FLAGS('0'), &no_echo_or_naps);
     avr_regbit_set(chip, chip->reset_flags.extrf); /* any other reset makes Optiboot start the sketch at once */
     uart_has_room = false;
+    if (counts) {
+        fclose(counts);
+    }
+    counts = fopen(signal_path, "r");
 }
 
 static void burn_bootloader(avr_t *chip, const char *path)
@@ -112,7 +131,13 @@ int main(int argc, char **argv)
     }
     avr_init(chip);
     chip->frequency = CLOCK_HZ;
+    chip->vcc = chip->avcc = MILLIVOLTS;
     burn_bootloader(chip, argv[2]);
+    if (asprintf(&signal_path, "%s.signal", argv[3]) < 0) {
+        err(1, "no memory");
+    }
+    avr_irq_t *adc = avr_io_getirq(chip, AVR_IOCTL_ADC_GETIRQ, 0);
+    avr_irq_register_notify(adc + ADC_IRQ_OUT_TRIGGER, convert, adc + ADC_IRQ_ADC0);
     avr_irq_register_notify(uart(chip, UART_IRQ_OUTPUT), transmit, NULL);
     avr_irq_register_notify(uart(chip, UART_IRQ_OUT_XON), note_room, &uart_has_room);
     avr_irq_register_notify(uart(chip, UART_IRQ_OUT_XOFF), note_room, NULL);

@@ -28,6 +28,11 @@ def simulated(board):
             yield str(port)
 
 
+def feed_signal(port, counts):
+    """From the next opening of its port, an AVR board reads these from pin A0, one for each conversion."""
+    Path(f"{port}.signal").write_text(" ".join(str(round(count)) for count in counts))
+
+
 @contextmanager
 def _avr(board, port):
     mcu, bootloader = _AVR_BOARDS[board]
