@@ -53,6 +53,7 @@ def test_an_iris_tree_exports_in_three_lines_and_agrees_with_scikit_learn(tmp_pa
         (PUMP, "tree", "rust", Options("cortex-m0plus")),
         (small_forest(), "forest", "c", Options("cortex-m0plus", layout="branches")),
         (PUMP, "table", "c", Options("avr", layout="table")),
+        (small_forest(), "packed", "rust", Options("cortex-m0plus", layout="packed")),
         (PUMP, "lookup", "c", Options("rv32imac", layout="lookup")),
         (PUMP, "plain", "rust", Options(layout="plain")),
         (small_forest(), "plain", "c", Options(layout="plain")),

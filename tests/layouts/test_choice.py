@@ -23,7 +23,7 @@ def classifier(depth, trees=1):
 def test_a_forced_layout_is_the_one_used(layout):
     chosen = plan(pump_tree(), Options(layout=layout))
     assert chosen.layout == layout
-    assert chosen.program.predict.kind == ("branches" if layout == "plain" else layout)
+    assert chosen.program.predict.kind == {"plain": "branches", "packed": "table"}.get(layout, layout)
 
 
 def test_speed_gives_branches_that_a_person_can_read():

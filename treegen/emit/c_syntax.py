@@ -10,6 +10,7 @@ from treegen.emit.syntax import Syntax
 from treegen.layouts import EntryPoint
 from treegen.layouts.conditions import WAYS
 from treegen.layouts.parts import Array, Signature, narrowest
+from treegen.loops import CPrinter
 
 _SUPPORT = {
     **dict.fromkeys(WAYS, "int {}(const float *x, float limit, bool is_above)"),
@@ -18,8 +19,6 @@ _SUPPORT = {
     "is_extreme": "bool {}(const float *x)",
     "magnitude": "int32_t {}(const float *x)",
     "load": "uint32_t {}(const float *x)",
-    "key": "int32_t {}(const float *x)",
-    "key_or": "int32_t {}(const float *x, int32_t if_nan)",
     "from_bits": "float {}(uint32_t bits)",
     "power": "float {}(int64_t sum)",
     "scaled": "float {}({Sum} sum, int exponent)",
@@ -40,7 +39,7 @@ _HINTS = {
     "FORGET(object)": '{P}_GNU(__asm__("" : "+m"(object)), (void)0) /* or GCC would copy the trees */',
 }
 _PROGMEM = "defined(__AVR__) && !defined(__AVR_PM_BASE_ADDRESS__)"
-_LEFT_TO_THE_COMPILER = ("key", "key_or", "from_bits", "power", "scaled", "signed_square")
+_LEFT_TO_THE_COMPILER = ("from_bits", "power", "scaled", "signed_square")
 _FLASH_UNITS = {1: "byte", 2: "word", 4: "dword"}
 
 
@@ -121,6 +120,12 @@ class CSyntax(Syntax):
 
     def is_nan(self, value: str, method: str) -> str:
         return f"{self.name}_{method}({'' if self.is_plain else '&'}{value})"
+
+    @cached_property
+    def printer(self) -> CPrinter:
+        return CPrinter(
+            self.private(""), self.spellings | {"features": self.type_name("features")}, self.is_cpp
+        )
 
     def call(self, signature: Signature, *others: str) -> str:
         passed = [self.sample if part == "sample" else "&prepared" for part in signature.reads]

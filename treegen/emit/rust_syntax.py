@@ -1,6 +1,7 @@
 """How Rust spells the things that its templates mention."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from treegen.layouts import EntryPoint
 from treegen.layouts.branches import Branches
 from treegen.layouts.conditions import CategoryTest, LimitTest
 from treegen.layouts.parts import Signature
+from treegen.loops import RustPrinter
 
 
 class RustSyntax(Syntax):
@@ -71,6 +73,10 @@ class RustSyntax(Syntax):
 
     def is_nan(self, value: str, method: str) -> str:
         return f"{value}.is_nan()" if self.is_plain else f"{method}({value})"
+
+    @cached_property
+    def printer(self) -> RustPrinter:
+        return RustPrinter(self.spellings)
 
     def call(self, signature: Signature, *others: str) -> str:
         passed = ["x" if part == "sample" else "&prepared" for part in signature.reads]

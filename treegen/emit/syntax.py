@@ -94,6 +94,14 @@ class Syntax(ABC):
         )
         return [f"x[{index}]  {comment(': '.join(note))}" for index, note in enumerate(notes)]
 
+    @property
+    def spellings(self) -> dict[str, str]:
+        """What a table's walker calls the sample and its parts."""
+        parts = {"sample": self.sample}
+        for index in self.model.used_features:
+            parts |= {f"input_{index}": self.input(index), f"category_{index}": self.category_of(index)}
+        return parts
+
     # Trees.
 
     @cached_property
@@ -228,6 +236,8 @@ class Syntax(ABC):
     def term(self, term: Term, is_nested: bool = False) -> str:
         """Call a tree, giving any amount the type of the sums. A nested call already holds a reference."""
         signature = term.routine.signature
+        if signature.may_stop:
+            return self.call(signature, "true" if term.exit else "false")
         is_other_type = term.form == "amount" and signature.type != self.ensemble.type
         call = self.call(signature).replace("&", "") if is_nested else self.call(signature)
         return self.cast(call, self.ensemble.type) if is_other_type else call

@@ -18,16 +18,15 @@ from treegen.layouts.many_trees import ManyTrees
 from treegen.layouts.parts import Array, Routine, UnfitLayoutError
 from treegen.layouts.program import Program
 from treegen.layouts.stream import StreamProgram, plan_stream
+from treegen.layouts.table import DENSEST, QUICK, Thrift
 from treegen.model import Model, Rows
 from treegen.targets import LayoutName, Options
 
 _MOST_TUNING_ROWS = 20_000
 _FRAME = 64  # bytes of saved registers and return addresses, roughly
-_SIZE_HANDICAP = {"packed": 1.04}  # it is tens of times slower, which a few bytes do not repay
 _SUPPORT_NEEDS = {
     **{way: {"load"} for way in WAYS if way != "integer"},
     "magnitude": {"is_nan"},
-    "key": {"is_nan"},
     "is_nan": {"load"},
     "is_extreme": {"load"},
 }
@@ -145,10 +144,21 @@ def plan(model: Model, options: Options, rows: Rows | None = None) -> Plan:
 
     layout = options.layout
     if layout:
-        program = layouts.lookup(MOST_CELLS) if layout == "lookup" else getattr(layouts, layout)()
+        program = _build(layouts, layout, options)
     else:
         layout, program = _best(layouts, options)
     return Plan(model, options, layout, fingerprint, inputs, readers(model, inputs, options), program, stream)
+
+
+def _build(layouts: LoneTree | ManyTrees, layout: LayoutName, options: Options) -> Program:
+    match layout:
+        case "table":
+            return layouts.table(Thrift.small(options.chip) if options.optimize == "size" else QUICK)
+        case "packed":
+            return layouts.table(DENSEST)
+        case "lookup":
+            return layouts.lookup(MOST_CELLS)
+    return layouts.plain() if layout == "plain" else layouts.branches()
 
 
 def _best(layouts: LoneTree | ManyTrees, options: Options) -> tuple[LayoutName, Program]:
@@ -162,17 +172,16 @@ def _best(layouts: LoneTree | ManyTrees, options: Options) -> tuple[LayoutName, 
 
     consider("lookup", lambda: layouts.lookup(min(MOST_CELLS, round(8 * branches.cost.flash))))
     if options.optimize == "size":
-        consider("table", layouts.table)
-        consider("packed", layouts.packed)
-        return min(found.items(), key=lambda pair: pair[1].cost.flash * _SIZE_HANDICAP.get(pair[0], 1))
+        thrift = Thrift.small(options.chip)
+        found["table"] = layouts.table(thrift)
+        best = thrift.choose(list(found.values()))
+        return next(pair for pair in found.items() if pair[1] is best)
     if branches.cost.flash > most_flash:
         del found["branches"]
-        consider("table", layouts.table)
+        found["table"] = layouts.table(QUICK)
         if options.traits.is_8_bit and not any(own.cost.flash <= most_flash for own in found.values()):
-            found.clear()
-        if not found:
-            consider("packed", layouts.packed)
-        return min(found.items(), key=lambda pair: pair[1].cost.cycles, default=("branches", branches))
+            return "packed", layouts.table(DENSEST)
+        return min(found.items(), key=lambda pair: pair[1].cost.cycles)
 
     # Branches can be read, so a lookup must be clearly faster, the more so the larger it is.
     if lookup := found.get("lookup"):

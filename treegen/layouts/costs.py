@@ -35,14 +35,14 @@ class Prices:
     """Cycles to halve the bins that a reading may be in."""
     magnitude_test: Cost
     bin_test: Cost
-    walker: float
-    """Bytes of the simplest table walker."""
-    walker_part: float
-    """Bytes of each thing that a walker may do besides."""
-    table_step: float
-    """Cycles to take one split of a table."""
-    field_read: float
-    """Cycles to read one field of a packed stream."""
+    operation: Cost
+    """In a table's walker, on one word."""
+    table_read: Cost
+    call: Cost
+    frame: float
+    """Bytes to set an ensemble's sums and to answer from them."""
+    worth_of_time: float
+    """In code tuned for size, 1% of the time is worth this many percent of the flash."""
     most_flash: int
     """Bytes above which even code tuned for speed is packed: few such chips have more to spare."""
     rare: float = 0.04
@@ -60,10 +60,11 @@ _AVR = Prices(
     search_step=13,
     magnitude_test=Cost(24, 16),
     bin_test=Cost(7, 5.5),
-    walker=240,
-    walker_part=62,
-    table_step=120,
-    field_read=280,
+    operation=Cost(2.9, 1.9),
+    table_read=Cost(32, 10.5),
+    call=Cost(4, 4),
+    frame=110,
+    worth_of_time=0.28,
     most_flash=120_000,
     rare=0.12,
 )
@@ -78,10 +79,11 @@ _M0PLUS = Prices(
     search_step=4.5,
     magnitude_test=Cost(11, 6),
     bin_test=Cost(6, 4.5),
-    walker=134,
-    walker_part=24,
-    table_step=40,
-    field_read=42,
+    operation=Cost(2.65, 1.3),
+    table_read=Cost(2, 1),
+    call=Cost(10, 14),
+    frame=60,
+    worth_of_time=0.15,
     most_flash=1_000_000,
 )
 _THUMB2 = Prices(
@@ -95,10 +97,11 @@ _THUMB2 = Prices(
     search_step=3,
     magnitude_test=Cost(10, 3.4),
     bin_test=Cost(6, 2.6),
-    walker=120,
-    walker_part=24,
-    table_step=18,
-    field_read=24,
+    operation=Cost(2.5, 0.63),
+    table_read=Cost(1, 0.5),
+    call=Cost(10, 6),
+    frame=60,
+    worth_of_time=0.27,
     most_flash=1_000_000,
 )
 _RISCV = Prices(
@@ -112,10 +115,11 @@ _RISCV = Prices(
     search_step=3,
     magnitude_test=Cost(13, 3.5),
     bin_test=Cost(8, 2.6),
-    walker=160,
-    walker_part=30,
-    table_step=22,
-    field_read=28,
+    operation=Cost(3.2, 0.66),
+    table_read=Cost(2, 0.5),
+    call=Cost(12, 11),
+    frame=64,
+    worth_of_time=0.25,
     most_flash=1_000_000,
 )
 

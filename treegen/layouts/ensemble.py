@@ -54,7 +54,8 @@ class Term:
     @property
     def names_class(self) -> bool:
         """Whether the class that the routine returns is used."""
-        return self.form == "vote" or (self.exit is not None and self.exit.kind == "majority")
+        is_checked = self.exit is not None and self.exit.kind == "majority"
+        return self.form == "vote" or (is_checked and not self.routine.signature.may_stop)
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,6 @@ class Ensemble:
             "power": bool(self.power),
             "scaled": not (self.power or self.casts_to_float),
             "magnitude": any(not own.search for own in self.prepared.values()),
-            "add": any(term.routine.kind in ("table", "packed") for term in self.terms),
         }
         return {"class_at", *(name for name, is_needed in needs.items() if is_needed)}
 
@@ -265,10 +265,26 @@ def _exits(model: Model, ensemble: Ensemble, terms: Sequence[Term]) -> list[Exit
             if (above, at_most) != (None, None):
                 exits[place] = Exit("bounds", above, at_most)
     elif all(term.routine.signature.returns == "class" for term in terms):
-        # Counted from the least base, no score is negative, so one with over half of it all has won.
-        floor = min(ensemble.base)
-        cast = sum(int(max(sum(leaf.values) for leaf in tree.leaves)) for tree in model.trees)
-        half = floor + (sum(base - floor for base in ensemble.base) + cast) // 2
+        half = _half(model, ensemble)
         exits = {place: Exit("majority", half) for place in range(len(terms)) if highest[place].max() > half}
     kept = list(exits)[:: max(1, math.ceil(len(exits) / _MOST_EXITS))]
     return [exits[place] if place in kept else None for place in range(len(terms))]
+
+
+def _half(model: Model, ensemble: Ensemble) -> int:
+    """Counted from the least base, no score is negative, so one with over half of it all has won."""
+    floor = min(ensemble.base)
+    cast = sum(int(max(sum(leaf.values) for leaf in tree.leaves)) for tree in model.trees)
+    return floor + (sum(base - floor for base in ensemble.base) + cast) // 2
+
+
+def settling(model: Model, ensemble: Ensemble) -> Exit | None:
+    """Return the one check that suits every tree of a table, if it can ever succeed."""
+    if not model.is_classifier:
+        return None
+    highest = int((ensemble.base + reach(model).sum(axis=0)).max())
+    if model.uses_cutoff:
+        return (
+            Exit("bounds", at_most=ensemble.cutoff) if ensemble.base[0] <= ensemble.cutoff < highest else None
+        )
+    return Exit("majority", half) if highest > (half := _half(model, ensemble)) else None

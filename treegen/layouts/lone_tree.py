@@ -10,10 +10,9 @@ from treegen.layouts.branches import Branches
 from treegen.layouts.costs import Cost
 from treegen.layouts.inputs import Inputs
 from treegen.layouts.lookup import as_lookup, require_one_output
-from treegen.layouts.packed import packed_tree
 from treegen.layouts.parts import Array, Routine, Signature
 from treegen.layouts.program import Program
-from treegen.layouts.table import as_table
+from treegen.layouts.table import Thrift, as_table
 from treegen.model import Model, Rows, Tree
 from treegen.passes import drop_decided, relabel, reweigh, simplify
 from treegen.targets import Options
@@ -44,20 +43,19 @@ class LoneTree:
 
     plain = branches
 
-    def table(self) -> Program:
-        return self._program(self._table)
+    def table(self, thrift: Thrift) -> Program:
+        def lay(signature: Signature, tree: Tree) -> Routine:
+            if len(tree.nodes) == 1:
+                return Branches(signature, tree, self._model.features, self._options)
+            return as_table(signature, [tree], self._inputs, self._options.chip, thrift)
 
-    def packed(self) -> Program:
-        return self._program(lambda own, tree: packed_tree(own, tree, self._inputs, self._options))
+        return self._program(lay)
 
     def lookup(self, most_cells: int) -> Program:
         require_one_output(self._model)
         answers = Model(self._model.features, (self._answers,), (0.0,))
         found = as_lookup(self._signature, answers, lambda scores: scores[:, 0], self._options, most_cells)
-        return replace(self.table(), predict=found, cost=found.cost)
-
-    def _table(self, signature: Signature, tree: Tree) -> Routine:
-        return as_table(signature, [tree], self._inputs, self._options.chip)
+        return replace(self.table(Thrift.small(self._options.chip)), predict=found, cost=found.cost)
 
     def _program(self, lay: Lay) -> Program:
         rule = lay(Signature("rule", "number"), self._rules)

@@ -107,7 +107,7 @@ def as_lookup(
     array = Array.for_chip(
         chip, "cells", f"The answer in each cell, in {width}-bit fields.", _packed(numbers, width, chip)
     )
-    reading = Cost(array.values.nbytes + PRICES[chip].walker_part, PRICES[chip].table_step / 2)
+    reading = Cost(array.values.nbytes + PRICES[chip].frame, 20 * PRICES[chip].operation.cycles)
     return Lookup(
         signature,
         routines,

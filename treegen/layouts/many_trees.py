@@ -7,19 +7,17 @@ from typing import cast
 from treegen.layouts.branches import Branches, LeafAction
 from treegen.layouts.contest import contenders, suits_contest
 from treegen.layouts.costs import PRICES, Cost
-from treegen.layouts.ensemble import Ensemble, Term, frame, tree_terms
+from treegen.layouts.ensemble import Ensemble, Term, frame, settling, tree_terms
 from treegen.layouts.inputs import Inputs
 from treegen.layouts.lookup import as_lookup, require_one_output
-from treegen.layouts.packed import packed_ensemble
 from treegen.layouts.parts import Signature
 from treegen.layouts.prepared import choose_prepared
 from treegen.layouts.program import Program
-from treegen.layouts.table import as_table
+from treegen.layouts.table import Tally, Thrift, as_table
 from treegen.model import Leaf, Model, Rows
 from treegen.passes import UNDECIDED, decisive_first, find_shortcut, integer_sums, reweigh
 from treegen.targets import Options
 
-_FEWEST_PACKED_STARTS = 7
 _SHARE_RUN = 0.7  # of the trees, by an ensemble that stops early
 _SHARE_OF_RIVALS = 0.18  # of the trees of the classes that lose a contest
 _PREDICT = Signature("predict", "class")
@@ -49,26 +47,24 @@ class ManyTrees:
         """Every tree is added, in the model's own order."""
         return self._program(tree_terms(self._sums.model, self._frame, self._options, 1.0))
 
-    def table(self) -> Program:
-        routine = as_table(_TREES, self._sums.model.trees, self._inputs, self._options.chip)
-        return self._program([Term(routine, "adds")])
-
-    def packed(self) -> Program:
-        base = self._frame.base
-        starts = [own - min(base) for own in base]
-        if sum(map(bool, starts)) < _FEWEST_PACKED_STARTS or max(starts) >= 2**32:
-            starts = []
-        routine = packed_ensemble(_TREES, self._sums, starts, self._inputs, self._options)
-        return self._program(
-            [Term(routine, "adds")], replace(self._frame, base=(min(base),) * len(starts) or base)
-        )
+    def table(self, thrift: Thrift) -> Program:
+        model, ensemble = self._sums.model, self._frame
+        if not model.used_features:
+            return self.plain()
+        stop = settling(model, ensemble)
+        cutoff, majority = (stop.at_most, stop.above) if stop else (None, None)
+        tally = Tally(ensemble.type, ensemble.base, self._sums.whole_vote, cutoff, majority)
+        walker = as_table(_TREES, model.trees, self._inputs, self._options.chip, thrift, tally)
+        return self._program([Term(walker, "adds", exit=stop if walker.signature.may_stop else None)])
 
     def lookup(self, most_cells: int) -> Program:
         model, options = self._sums.model, self._options
         require_one_output(model)
         if model.is_classifier:
             found = as_lookup(_PREDICT, model, model.decide, options, most_cells)
-            return replace(self.packed(), predict=found, cost=found.cost)  # the trees give probabilities
+            return replace(
+                self.table(Thrift.small(self._options.chip)), predict=found, cost=found.cost
+            )  # the trees give probabilities
         signature = Signature("trees", "number", "What all the trees add to the sum.", self._frame.type)
         found = as_lookup(signature, model, lambda scores: scores[:, 0] - model.base[0], options, most_cells)
         return self._program([Term(found, "amount")])
@@ -104,7 +100,7 @@ class ManyTrees:
             *(own.cost for own in ensemble.prepared.values()),
             *(term.routine.cost + prices.addition for term in terms),
         ]
-        return Program(sum(costs, Cost(prices.walker_part, 0)), None, replace(ensemble, terms=terms))
+        return Program(sum(costs, Cost(prices.frame, 0)), None, replace(ensemble, terms=terms))
 
 
 def _shortcut_answer(leaf: Leaf) -> LeafAction:

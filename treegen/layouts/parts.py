@@ -34,6 +34,8 @@ class Signature:
     """Whose category is returned."""
     adds: bool = False
     """Whether it also takes the ensemble's sums, and adds to them."""
+    may_stop: bool = False
+    """Whether it then takes a flag, which lets it stop adding once the class is certain."""
     reads: tuple[Literal["sample", "prepared"], ...] = ("sample",)
     """Which it takes of the sample itself and the ensemble's prepared readings."""
     stays_apart: bool = False

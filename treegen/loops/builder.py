@@ -68,10 +68,12 @@ class Builder:
         self._block.append(Statement("continue"))
 
     @contextmanager
-    def when(self, condition: Expr, remark: str = "") -> Iterator[None]:
+    def when(self, condition: Expr, remark: str = "", chance: float = 0.5) -> Iterator[None]:
         with self._nested() as body:
             yield
-        self._block.append(Statement("if", (typed(condition, "bool"),), tuple(body), remark=remark))
+        self._block.append(
+            Statement("if", (typed(condition, "bool"),), tuple(body), remark=remark, usual=chance)
+        )
 
     @contextmanager
     def otherwise(self) -> Iterator[None]:
@@ -81,31 +83,39 @@ class Builder:
         self._block[-1] = replace(self._block[-1], otherwise=tuple(body))
 
     @contextmanager
-    def while_(self, condition: "Expr | bool", trips: int, remark: str = "") -> Iterator[None]:
+    def while_(
+        self, condition: "Expr | bool", trips: int, remark: str = "", usual: float = 0
+    ) -> Iterator[None]:
         """`trips` is the most times that the body can run."""
         with self._nested() as body:
             yield
         test = typed(condition, "bool")
-        self._block.append(Statement("while", (test,), tuple(body), remark=remark, trips=trips))
+        self._block.append(
+            Statement("while", (test,), tuple(body), remark=remark, trips=trips, usual=usual or trips)
+        )
 
     @contextmanager
-    def count(self, name: str, stop: Operand, type: Type | None = None, start: Operand = 0) -> Iterator[Expr]:
-        """Count from `start` up to just before `stop`, which the body must not change."""
+    def count(
+        self, name: str, stop: Operand, type: Type | None = None, start: Operand = 0, trips: int = 0
+    ) -> Iterator[Expr]:
+        """Count from `start` to just before `stop`, which must not change. Give `trips` if it is hidden."""
         stop = typed(stop, type)
         start = typed(start, stop.type)
         counter = variable(name, stop.type, (start.span[0], max(start.span[0], stop.span[1] - 1)))
         self._fixed.add(counter)
         with self._nested() as body:
             yield counter
-        if (trips := stop.span[1] - start.span[0]) > 0:
-            self._block.append(Statement("for", (counter, start, stop), tuple(body), trips=trips))
+        if (trips := trips or stop.span[1] - start.span[0]) > 0:
+            self._block.append(
+                Statement("for", (counter, start, stop), tuple(body), trips=trips, usual=trips)
+            )
 
     def finish(self) -> Function:
         function = replace(self._function, body=tuple(self._block))
         while (body := _tidied(function.body, function.mentions)) != function.body:
             function = replace(function, body=body)
         places = [own.parts[0] for own in function.statements if own.kind == "set"]
-        inner = (inner for own in function.statements for part in own.parts for inner in part.walk())
+        inner = (inner for own in function.statements for inner in own.expressions)
         places += [own.operands[0] for own in inner if own.op == "changed"]
         return replace(function, changed=frozenset(place.root.name for place in places))
 
@@ -120,11 +130,14 @@ def _tidied(block: Sequence[Statement], used: frozenset[str]) -> tuple[Statement
     """Drop what a reader or a linter would find idle, so that authors need no special cases."""
     kept: list[Statement] = []
     for own in block:
-        own = replace(own, body=_tidied(own.body, used), otherwise=_tidied(own.otherwise, used))
+        if own.body or own.otherwise:
+            own = replace(own, body=_tidied(own.body, used), otherwise=_tidied(own.otherwise, used))
         if own.kind == "if":
             kept += _tidied_if(own)
+        elif own.kind == "return" and kept and kept[-1].kind == "let" and own.parts == kept[-1].parts[:1]:
+            kept[-1] = replace(own, parts=kept[-1].parts[1:])
         elif own.kind == "let":
-            has_effect = any(inner.op == "changed" for part in own.parts for inner in part.walk())
+            has_effect = any(inner.op == "changed" for inner in own.expressions)
             kept += [own] * (own.parts[0].name in used or has_effect)
         elif own.kind != "while" or own.parts[0] != constant(False, "bool"):
             kept += [own] * (own.kind != "for" or bool(own.body))

@@ -18,7 +18,17 @@ from treegen.loops.expressions import (
     width,
     wrapping,
 )
-from treegen.loops.printer import ATOM, COMPARISON, COMPOUND, PREFIX, SELECT, Printer, Text, infix
+from treegen.loops.printer import (
+    ATOM,
+    COMPARISON,
+    COMPOUND,
+    PREFIX,
+    SELECT,
+    Printer,
+    Text,
+    infix,
+    looks_like_bits,
+)
 from treegen.loops.statements import Function, Statement
 
 _FITS_INT = ("bool", "int8", "uint8", "int16")
@@ -219,6 +229,6 @@ def _literal(own: Expr, is_mask: bool) -> Text:
         is_lowest = value == INTEGERS[str(own.type)][0] and width(own.type) > 8
         return Text(f"{str(own.type).upper()}_MIN") if is_lowest else Text(str(value), PREFIX)
     # In decimal, the upper half of uint16_t would be a `long` where `int` has 16 bits.
-    is_hex = (is_mask and value > 9) or (own.type == "uint16" and value >= 2**15)
+    is_hex = (is_mask and value > 9) or looks_like_bits(value) or (own.type == "uint16" and value >= 2**15)
     suffix = "U" if own.type in ("uint32", "uint64") else ""
     return Text((f"0x{value:X}" if is_hex else str(value)) + suffix)

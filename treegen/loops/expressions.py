@@ -29,6 +29,8 @@ _NEUTRAL = {"+": 0, "-": 0, "*": 1, "/": 1, "<<": 0, ">>": 0, "|": 0, "^": 0}
 class ArrayOf:
     element: "Type"
     length: int
+    padding: int = 0
+    """Of its elements, the last few are only ever read as `array[i + k]`, where `i` is before them."""
 
 
 @dataclass(frozen=True)
@@ -157,9 +159,9 @@ def constant(value: int, type: Type) -> Expr:
     return Expr(type, "constant", known=(int(value), int(value)))
 
 
-def table(name: str, type: str, length: int) -> Expr:
+def table(name: str, type: str, length: int, padding: int = 0) -> Expr:
     """Constants in flash, which the file defines under this name."""
-    return Expr(ArrayOf(type, length), "table", name=name)
+    return Expr(ArrayOf(type, length, padding), "table", name=name)
 
 
 def call(name: str, returns: Type, *arguments: Expr) -> Expr:

@@ -31,6 +31,10 @@ def infix(a: Text, op: str, b: Text) -> Text:
     return Text(f"{a.text if chains else a.within(least)} {op} {b.within(least)}", rank, op)
 
 
+def looks_like_bits(value: int) -> bool:
+    return value >= 2**16 and value % 2**16 in (0, 0xFFFF)
+
+
 class Printer(ABC):
     def __init__(self, names: Mapping[str, str] | None = None) -> None:
         """`names` respells any function, table, struct or variable, and a field as "struct.field"."""
@@ -39,8 +43,11 @@ class Printer(ABC):
 
     def function(self, function: Function, qualifiers: str | None = None) -> str:
         """Return the whole definition, without a final newline."""
-        purpose = [self.comment(line) for line in function.purpose.splitlines()]
+        purpose = list(map(self.purpose, function.purpose.splitlines()))
         return "\n".join([*purpose, self.opening(function, qualifiers), self.body(function), "}"])
+
+    def purpose(self, line: str) -> str:
+        return self.comment(line)
 
     def body(self, function: Function) -> str:
         """Return the indented statements alone, for a template that writes the head itself."""

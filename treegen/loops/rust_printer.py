@@ -3,7 +3,17 @@
 from dataclasses import replace
 
 from treegen.loops.expressions import INTEGERS, ArrayOf, Expr, Struct, Type, holds, maximum, width
-from treegen.loops.printer import ATOM, COMPOUND, PREFIX, PRODUCT, SELECT, Printer, Text, infix
+from treegen.loops.printer import (
+    ATOM,
+    COMPOUND,
+    PREFIX,
+    PRODUCT,
+    SELECT,
+    Printer,
+    Text,
+    infix,
+    looks_like_bits,
+)
 from treegen.loops.statements import Function, Statement
 
 _WRAPPING = {"+": "wrapping_add", "-": "wrapping_sub", "*": "wrapping_mul"}
@@ -31,6 +41,9 @@ class RustPrinter(Printer):
         returns = f" -> {self._type(function.returns)}" if function.returns else ""
         name = self.names.get(function.name, function.name)
         return f"{qualifiers or ''} fn {name}({', '.join(parameters)}){returns} {{".lstrip()
+
+    def purpose(self, line: str) -> str:
+        return f"/// {line}"
 
     def statement(self, own: Statement) -> str:
         match own.kind, own.parts:
@@ -75,7 +88,7 @@ class RustPrinter(Printer):
     def _typed(self, own: Expr) -> Text:
         """Spell a value whose type nothing beside it gives away."""
         text = self._text(own)
-        if own.value is None or own.type == "bool":
+        if own.value is None or own.type == "bool" or "::" in text.text:
             return text
         return Text(f"{text.text}_{self._type(own.type)}", text.rank)
 
@@ -87,10 +100,13 @@ class RustPrinter(Printer):
             return Text(f"0x{b.value:_X}")
         return self._text(b)
 
-    def _index(self, index: Expr, length: int) -> str:
+    def _index(self, index: Expr, array: ArrayOf) -> str:
         """Every index is in range. Where the compiler cannot see that, `min` shows it."""
         if index.value is not None:
             return str(index.value)
+        length, step = array.length - array.padding, index.operands[1].value if index.op == "+" else None
+        if step is not None and step <= array.padding:  # so that one `min` serves for neighbours
+            return f"{self._index(index.operands[0], replace(array, length=length, padding=0))} + {step}"
         if (
             index.op == "cast"
             and index.operands[0].type != "bool"
@@ -127,6 +143,10 @@ class RustPrinter(Printer):
                 return Text("true" if own.value else "false")
             case "constant", _:
                 value = own.span[0]
+                if value == INTEGERS[str(own.type)][0] < -128:
+                    return Text(f"{self._type(own.type)}::MIN")
+                if looks_like_bits(value):
+                    return Text(f"0x{value:_X}")
                 return Text(
                     f"{value:_}" if abs(value) >= 100_000 else str(value), PREFIX if value < 0 else ATOM
                 )
@@ -138,7 +158,7 @@ class RustPrinter(Printer):
                 return Text(f"{self._text(struct).text}.{self.field(own)}")
             case "element", (array, index):
                 assert isinstance(array.type, ArrayOf)
-                place = self._index(index, array.type.length) if array.type.length > 1 else "0"
+                place = self._index(index, array.type) if array.type.length > 1 else "0"
                 return Text(f"{self._text(array).text}[{place}]")
             case "call", arguments:
                 return Text(
@@ -165,9 +185,8 @@ class RustPrinter(Printer):
                 return self._method(own.op, a, b)
             case "select", (condition, a, b):
                 chosen = (self._text(a) if b.value is None else self._typed(a)).text
-                return Text(
-                    f"if {self._text(condition).text} {{ {chosen} }} else {{ {self._text(b).text} }}", SELECT
-                )
+                other = self._text(b).text if b.op == "select" else f"{{ {self._text(b).text} }}"
+                return Text(f"if {self._text(condition).text} {{ {chosen} }} else {other}", SELECT)
             case "wrapping", (a, b) if own.name != "<<":
                 return self._method(_WRAPPING[own.name], a, b)
         op = own.name if own.op == "wrapping" else own.op

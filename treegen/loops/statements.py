@@ -28,6 +28,13 @@ class Statement:
     """Never users' text, unless it has been made safe for a comment."""
     trips: int = 0
     """The most times that a loop's body runs each time the loop is reached."""
+    usual: float = 0.0
+    """For estimates: the mean number of times that the body of a loop or an `if` runs."""
+
+    @cached_property
+    def expressions(self) -> tuple[Expr, ...]:
+        """All that it evaluates or writes to, down to the last operand, but not those of its blocks."""
+        return tuple(inner for part in self.parts[self.kind == "let" :] for inner in part.walk())
 
     def walk(self) -> Iterator["Statement"]:
         yield self
@@ -61,6 +68,7 @@ class Function:
     @cached_property
     def mentions(self) -> frozenset[str]:
         """The names of the variables, tables and functions that it uses."""
-        parts = (part for own in self.statements for part in own.parts[own.kind == "let" :])
         kinds = ("variable", "table", "call", "bits")
-        return frozenset(inner.name for part in parts for inner in part.walk() if inner.op in kinds)
+        return frozenset(
+            inner.name for own in self.statements for inner in own.expressions if inner.op in kinds
+        )

@@ -57,9 +57,7 @@ static inline lookup_text lookup_class_name(lookup_class which);
 /* Exact comparisons, made on a float's bits so that they call no floating-point routine. */
 #define LOOKUP_AT_MOST(x, limit) (lookup_fast(&(x), limit, false) != 0)
 LOOKUP_INLINE int lookup_fast(const float *x, float limit, bool is_above);
-LOOKUP_INLINE bool lookup_is_nan(const float *x);
-static inline int32_t lookup_key(const float *x);
-static inline int32_t lookup_key_or(const float *x, int32_t if_nan);
+LOOKUP_INLINE uint32_t lookup_load(const float *x);
 
 /* ---- The tree ------------------------------------------------------------------------------- */
 
@@ -115,10 +113,13 @@ static inline lookup_class lookup_predict(const lookup_features *in)
     return (lookup_class)answer;
 }
 
-/* Each split's key and its left and right links. */
-static const uint8_t lookup_rule_nodes[13] = {
-    1U, 5U, 6U, 2U, 3U, 0U, 0U, 3U, 1U, 7U, 4U, 0U,
-    7U,
+/* Records that start at any byte, with fields at these bits.
+ * A split: offset 0..29, leaves 30..31, tag 32..33, missing 34.
+ * A leaf: offset 0..2. */
+static const uint8_t lookup_rule_nodes[28] = {
+    0x00U, 0x00U, 0x10U, 0xa0U, 0x04U, 0x00U, 0x03U, 0x00U, 0x00U, 0x80U, 0x02U, 0x04U,
+    0x02U, 0x00U, 0x00U, 0x80U, 0x02U, 0x01U, 0x84U, 0x03U, 0x00U, 0xc0U, 0x01U, 0x03U,
+    0x02U, 0x00U, 0x00U, 0x00U,
 };
 
 static inline uint8_t lookup_rule_nodes_at(uint32_t i)
@@ -126,39 +127,70 @@ static inline uint8_t lookup_rule_nodes_at(uint32_t i)
     return lookup_rule_nodes[i];
 }
 
-/* The largest key that each split sends left. */
-static const uint32_t lookup_rule_limits[3] = {
-    1800U, 0U, 1075838976U,
-};
-
-static inline uint32_t lookup_rule_limits_at(uint32_t i)
+static inline uint32_t lookup_rule_nodes_4_bytes(uint32_t at)
 {
-    return lookup_rule_limits[i];
+    uint32_t value = lookup_rule_nodes_at(at);
+    value |= (uint32_t)lookup_rule_nodes_at(at + 1U) << 8;
+    value |= (uint32_t)lookup_rule_nodes_at(at + 2U) << 16;
+    value |= (uint32_t)lookup_rule_nodes_at(at + 3U) << 24;
+    return value;
+}
+
+/* A float as an integer that sorts alike, so that no floating-point routine is called. */
+static inline int32_t lookup_rule_key(uint32_t bits)
+{
+    if ((bits & 0x7FFFFFFFU) > 0x7F800000U) { /* missing */
+        return INT32_MIN;
+    }
+    const int32_t key = (int32_t)bits;
+    return key > -1 ? key : -1;
+}
+
+/* Follows the splits from this position, and returns that of the leaf. */
+/* Bit 0 of `leaves` is set if the right child is a leaf, which comes first, and bit 1 if the left is. */
+static inline uint32_t lookup_rule_find_leaf(const int32_t keys[3], uint32_t at)
+{
+    for (;;) {
+        const uint32_t split_bits = lookup_rule_nodes_4_bytes(at);
+        at += 4U;
+        const uint32_t tag_bits = lookup_rule_nodes_at(at);
+        at++;
+        const uint32_t leaves = split_bits >> 30;
+        const int32_t limit = (int32_t)((split_bits & 0x3FFFFFFFU) << 1);
+        const uint32_t role = tag_bits & 3U;
+        const int32_t key = keys[role];
+        uint32_t right = (uint32_t)(key > limit);
+        if (role >= 2U) { /* a set of categories */
+            right = ((uint32_t)limit >> (uint32_t)key) & 1U;
+        }
+        if (key == INT32_MIN) { /* missing */
+            right = tag_bits >> 2;
+        }
+        if (right == (leaves & 1U)) { /* the first child, and a leaf */
+            return at;
+        }
+        at++;
+        if (leaves == 3U) {
+            return at;
+        }
+    }
+}
+
+/* The number in the leaf that the sample reaches. */
+static inline uint32_t lookup_rule_walk(const lookup_features *in)
+{
+    const int32_t keys[3] = {
+        lookup_rule_key(lookup_load(&in->vibration)),
+        in->rpm,
+        (uint32_t)in->mode < 4U ? (int32_t)(uint32_t)in->mode : 0,
+    };
+    const uint32_t at = lookup_rule_find_leaf(keys, 0U);
+    return lookup_rule_nodes_at(at);
 }
 
 static inline uint32_t lookup_rule(const lookup_features *in)
 {
-    const int32_t keys[] = {
-        lookup_key_or(&in->vibration, INT32_MAX),
-        in->rpm,
-        (int32_t)in->mode,
-    };
-    uint32_t node = 2;
-    while (node < 3) {
-        const uint32_t row = (uint32_t)(node * 3u);
-        const uint32_t role = lookup_rule_nodes_at(row);
-        const int32_t key = keys[role];
-        if (role >= 2) {
-            /* For a category, the row gives the last code, and the limit says where the links are. */
-            const uint32_t code = (uint32_t)key <= lookup_rule_nodes_at(row + 1u) ? (uint32_t)key : 0;
-            node = lookup_rule_nodes_at(9 + (uint32_t)lookup_rule_limits_at(node) + code);
-            continue;
-        }
-        const int goes_right = key > (int32_t)lookup_rule_limits_at(node);
-        node = lookup_rule_nodes_at(row + 1u + (unsigned)goes_right);
-    }
-    const uint32_t leaf = (uint32_t)(node - 3);
-    return (uint32_t)leaf;
+    return (uint32_t)lookup_rule_walk(in);
 }
 
 static inline void lookup_probabilities(const lookup_features *in, float out[LOOKUP_CLASS_COUNT])
@@ -205,25 +237,6 @@ LOOKUP_INLINE int lookup_fast(const float *x, float limit, bool is_above)
     const int sorts_low = is_negative ? (bits >= edge) : ((int32_t)bits <= (int32_t)edge);
     return is_above ? (!sorts_low && LOOKUP_LIKELY((int32_t)LOOKUP_LATE(bits) <= 0x7F800000))
                     : (sorts_low && LOOKUP_LIKELY(LOOKUP_LATE(bits) <= 0xFF800000U));
-}
-
-/* Whether a reading is missing. */
-LOOKUP_INLINE bool lookup_is_nan(const float *x)
-{
-    return (lookup_load(x) << 1U) > 0xFF000000U;
-}
-
-/* A float as an integer that sorts alike, so that no floating-point routine is called. */
-static inline int32_t lookup_key(const float *x)
-{
-    const uint32_t bits = lookup_load(x);
-    return (int32_t)(((bits >> 31U) != 0U) ? (0x80000000U - bits) : bits);
-}
-
-/* The same, for a reading that may be missing. */
-static inline int32_t lookup_key_or(const float *x, int32_t if_nan)
-{
-    return lookup_is_nan(x) ? if_nan : lookup_key(x);
 }
 
 #endif

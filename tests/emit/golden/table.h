@@ -66,9 +66,7 @@ static inline table_text table_class_name(table_class which);
 #endif
 #define TABLE_INLINE static inline TABLE_GNU(__attribute__((always_inline)), )
 
-TABLE_INLINE bool table_is_nan(const float *x);
-static inline int32_t table_key(const float *x);
-static inline int32_t table_key_or(const float *x, int32_t if_nan);
+TABLE_INLINE uint32_t table_load(const float *x);
 
 /* Constants stay in flash. */
 #if defined(__AVR_HAVE_ELPM__) /* among the code, leaving the first 64 KB to what needs it */
@@ -85,10 +83,13 @@ static inline int32_t table_key_or(const float *x, int32_t if_nan);
 
 /* ---- The tree ------------------------------------------------------------------------------- */
 
-/* Each split's key and its left and right links. */
-static const uint8_t table_predict_nodes[14] TABLE_FLASH(table_predict_nodes) = {
-    1U, 3U, 4U, 2U, 3U, 0U, 0U, 3U, 1U, 5U, 4U, 0U,
-    5U,
+/* Records that start at any byte, with fields at these bits.
+ * A split: offset 0..29, leaves 30..31, tag 32..33, missing 34.
+ * A leaf: offset 0..1. */
+static const uint8_t table_predict_nodes[28] TABLE_FLASH(table_predict_nodes) = {
+    0x00U, 0x00U, 0x10U, 0xa0U, 0x04U, 0x00U, 0x03U, 0x00U, 0x00U, 0x80U, 0x02U, 0x02U,
+    0x02U, 0x00U, 0x00U, 0x80U, 0x02U, 0x01U, 0x84U, 0x03U, 0x00U, 0xc0U, 0x01U, 0x01U,
+    0x00U, 0x00U, 0x00U, 0x00U,
 };
 
 static inline uint8_t table_predict_nodes_at(uint32_t i)
@@ -96,45 +97,86 @@ static inline uint8_t table_predict_nodes_at(uint32_t i)
     return TABLE_READ(byte, uint8_t, table_predict_nodes, i);
 }
 
-/* The largest key that each split sends left. */
-static const uint32_t table_predict_limits[3] TABLE_FLASH(table_predict_limits) = {
-    1800U, 0U, 1075838976U,
-};
-
-static inline uint32_t table_predict_limits_at(uint32_t i)
+static inline uint32_t table_predict_nodes_uint32_at(uint32_t i)
 {
-    return TABLE_READ(dword, uint32_t, table_predict_limits, i);
+#if defined(__AVR_HAVE_ELPM__)
+    return pgm_read_dword_far(__extension__ pgm_get_far_address(table_predict_nodes) + (uint16_t)i);
+#elif defined(__AVR__)
+    return pgm_read_dword(&table_predict_nodes[i]);
+#else
+    uint32_t value = 0U;
+    for (uint32_t byte = 4U; byte > 0U; byte--) {
+        value = (value << 8) | table_predict_nodes_at(i + byte - 1U);
+    }
+    return value;
+#endif
+}
+
+/* A float as an integer that sorts alike, so that no floating-point routine is called. */
+static inline int32_t table_predict_key(uint32_t bits)
+{
+    if ((bits & 0x7FFFFFFFU) > 0x7F800000U) { /* missing */
+        return INT32_MIN;
+    }
+    const int32_t key = (int32_t)bits;
+    return key > -1 ? key : -1;
+}
+
+/* Follows the splits from this position, and returns that of the leaf. */
+/* Bit 0 of `leaves` is set if the right child is a leaf, which comes first, and bit 1 if the left is. */
+static inline uint16_t table_predict_find_leaf(const int32_t keys[3], uint16_t at)
+{
+    for (;;) {
+        const uint32_t split_bits = table_predict_nodes_uint32_at(at);
+        at = (uint16_t)(at + 4);
+        const uint8_t tag_bits = table_predict_nodes_at(at);
+        at++;
+        const uint8_t leaves = (uint8_t)((uint8_t)(split_bits >> 24) >> 6);
+        const int32_t limit = (int32_t)((split_bits & 0x3FFFFFFFU) << 1);
+        const uint8_t role = (uint8_t)(tag_bits & 3);
+        const int32_t key = keys[role];
+        uint8_t right = (uint8_t)(key > limit);
+        if (role >= 2) { /* a set of categories */
+            right = (uint8_t)(((uint32_t)limit >> (uint32_t)key) & 1U);
+        }
+        if (key == INT32_MIN) { /* missing */
+            right = (uint8_t)(tag_bits >> 2);
+        }
+        if (right == (leaves & 1)) { /* the first child, and a leaf */
+            return at;
+        }
+        at++;
+        if (leaves == 3) {
+            return at;
+        }
+    }
+}
+
+/* The number in the leaf that the sample reaches. */
+static inline uint32_t table_predict_walk(const table_features *in)
+{
+    const int32_t keys[3] = {
+        table_predict_key(table_load(&in->vibration)),
+        in->rpm,
+        (uint32_t)in->mode < 4U ? (int32_t)(uint32_t)in->mode : 0,
+    };
+    const uint16_t at = table_predict_find_leaf(keys, 0);
+    const uint8_t part_bits = table_predict_nodes_at(at);
+    return part_bits;
 }
 
 static inline table_class table_predict(const table_features *in)
 {
-    const int32_t keys[] = {
-        table_key_or(&in->vibration, INT32_MAX),
-        in->rpm,
-        (int32_t)in->mode,
-    };
-    uint8_t node = 2;
-    while (node < 3) {
-        const uint8_t row = (uint8_t)(node * 3u);
-        const uint8_t role = table_predict_nodes_at(row);
-        const int32_t key = keys[role];
-        if (role >= 2) {
-            /* For a category, the row gives the last code, and the limit says where the links are. */
-            const uint32_t code = (uint32_t)key <= table_predict_nodes_at(row + 1u) ? (uint32_t)key : 0;
-            node = table_predict_nodes_at(9 + (uint32_t)table_predict_limits_at(node) + code);
-            continue;
-        }
-        const int goes_right = key > (int32_t)table_predict_limits_at(node);
-        node = table_predict_nodes_at(row + 1u + (unsigned)goes_right);
-    }
-    const uint8_t leaf = (uint8_t)(node - 3);
-    return (table_class)leaf;
+    return (table_class)table_predict_walk(in);
 }
 
-/* Each split's key and its left and right links. */
-static const uint8_t table_rule_nodes[14] TABLE_FLASH(table_rule_nodes) = {
-    1U, 5U, 6U, 2U, 3U, 0U, 0U, 3U, 1U, 7U, 4U, 0U,
-    7U,
+/* Records that start at any byte, with fields at these bits.
+ * A split: offset 0..29, leaves 30..31, tag 32..33, missing 34.
+ * A leaf: offset 0..2. */
+static const uint8_t table_rule_nodes[28] TABLE_FLASH(table_rule_nodes) = {
+    0x00U, 0x00U, 0x10U, 0xa0U, 0x04U, 0x00U, 0x03U, 0x00U, 0x00U, 0x80U, 0x02U, 0x04U,
+    0x02U, 0x00U, 0x00U, 0x80U, 0x02U, 0x01U, 0x84U, 0x03U, 0x00U, 0xc0U, 0x01U, 0x03U,
+    0x02U, 0x00U, 0x00U, 0x00U,
 };
 
 static inline uint8_t table_rule_nodes_at(uint32_t i)
@@ -142,39 +184,77 @@ static inline uint8_t table_rule_nodes_at(uint32_t i)
     return TABLE_READ(byte, uint8_t, table_rule_nodes, i);
 }
 
-/* The largest key that each split sends left. */
-static const uint32_t table_rule_limits[3] TABLE_FLASH(table_rule_limits) = {
-    1800U, 0U, 1075838976U,
-};
-
-static inline uint32_t table_rule_limits_at(uint32_t i)
+static inline uint32_t table_rule_nodes_uint32_at(uint32_t i)
 {
-    return TABLE_READ(dword, uint32_t, table_rule_limits, i);
+#if defined(__AVR_HAVE_ELPM__)
+    return pgm_read_dword_far(__extension__ pgm_get_far_address(table_rule_nodes) + (uint16_t)i);
+#elif defined(__AVR__)
+    return pgm_read_dword(&table_rule_nodes[i]);
+#else
+    uint32_t value = 0U;
+    for (uint32_t byte = 4U; byte > 0U; byte--) {
+        value = (value << 8) | table_rule_nodes_at(i + byte - 1U);
+    }
+    return value;
+#endif
+}
+
+/* A float as an integer that sorts alike, so that no floating-point routine is called. */
+static inline int32_t table_rule_key(uint32_t bits)
+{
+    if ((bits & 0x7FFFFFFFU) > 0x7F800000U) { /* missing */
+        return INT32_MIN;
+    }
+    const int32_t key = (int32_t)bits;
+    return key > -1 ? key : -1;
+}
+
+/* Follows the splits from this position, and returns that of the leaf. */
+/* Bit 0 of `leaves` is set if the right child is a leaf, which comes first, and bit 1 if the left is. */
+static inline uint16_t table_rule_find_leaf(const int32_t keys[3], uint16_t at)
+{
+    for (;;) {
+        const uint32_t split_bits = table_rule_nodes_uint32_at(at);
+        at = (uint16_t)(at + 4);
+        const uint8_t tag_bits = table_rule_nodes_at(at);
+        at++;
+        const uint8_t leaves = (uint8_t)((uint8_t)(split_bits >> 24) >> 6);
+        const int32_t limit = (int32_t)((split_bits & 0x3FFFFFFFU) << 1);
+        const uint8_t role = (uint8_t)(tag_bits & 3);
+        const int32_t key = keys[role];
+        uint8_t right = (uint8_t)(key > limit);
+        if (role >= 2) { /* a set of categories */
+            right = (uint8_t)(((uint32_t)limit >> (uint32_t)key) & 1U);
+        }
+        if (key == INT32_MIN) { /* missing */
+            right = (uint8_t)(tag_bits >> 2);
+        }
+        if (right == (leaves & 1)) { /* the first child, and a leaf */
+            return at;
+        }
+        at++;
+        if (leaves == 3) {
+            return at;
+        }
+    }
+}
+
+/* The number in the leaf that the sample reaches. */
+static inline uint32_t table_rule_walk(const table_features *in)
+{
+    const int32_t keys[3] = {
+        table_rule_key(table_load(&in->vibration)),
+        in->rpm,
+        (uint32_t)in->mode < 4U ? (int32_t)(uint32_t)in->mode : 0,
+    };
+    const uint16_t at = table_rule_find_leaf(keys, 0);
+    const uint8_t part_bits = table_rule_nodes_at(at);
+    return part_bits;
 }
 
 static inline uint32_t table_rule(const table_features *in)
 {
-    const int32_t keys[] = {
-        table_key_or(&in->vibration, INT32_MAX),
-        in->rpm,
-        (int32_t)in->mode,
-    };
-    uint8_t node = 2;
-    while (node < 3) {
-        const uint8_t row = (uint8_t)(node * 3u);
-        const uint8_t role = table_rule_nodes_at(row);
-        const int32_t key = keys[role];
-        if (role >= 2) {
-            /* For a category, the row gives the last code, and the limit says where the links are. */
-            const uint32_t code = (uint32_t)key <= table_rule_nodes_at(row + 1u) ? (uint32_t)key : 0;
-            node = table_rule_nodes_at(9 + (uint32_t)table_rule_limits_at(node) + code);
-            continue;
-        }
-        const int goes_right = key > (int32_t)table_rule_limits_at(node);
-        node = table_rule_nodes_at(row + 1u + (unsigned)goes_right);
-    }
-    const uint8_t leaf = (uint8_t)(node - 3);
-    return (uint32_t)leaf;
+    return (uint32_t)table_rule_walk(in);
 }
 
 /* The outputs of each rule. */
@@ -219,25 +299,6 @@ TABLE_INLINE uint32_t table_load(const float *x)
 {
     typedef union TABLE_GNU(__attribute__((may_alias)), ) { float value; uint32_t bits; } both;
     return ((const both *)(const void *)x)->bits;
-}
-
-/* Whether a reading is missing. */
-TABLE_INLINE bool table_is_nan(const float *x)
-{
-    return (table_load(x) << 1U) > 0xFF000000U;
-}
-
-/* A float as an integer that sorts alike, so that no floating-point routine is called. */
-static inline int32_t table_key(const float *x)
-{
-    const uint32_t bits = table_load(x);
-    return (int32_t)(((bits >> 31U) != 0U) ? (0x80000000U - bits) : bits);
-}
-
-/* The same, for a reading that may be missing. */
-static inline int32_t table_key_or(const float *x, int32_t if_nan)
-{
-    return table_is_nan(x) ? if_nan : table_key(x);
 }
 
 #endif
