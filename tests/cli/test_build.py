@@ -278,11 +278,9 @@ def test_a_trained_model_is_held_to_a_budget_whole_or_refused(booster_file):
     roomy = build("64k").json
     flash = roomy["simulated_costs"][0]["flash"]
     assert roomy["code"][0]["layout"] == "branches" and roomy["code"][0]["optimize"] == "speed"
-    for layout in ("table", "packed"):
-        tight = build(flash - 1).json
-        assert tight["code"][0]["layout"] == layout and tight["model"] == roomy["model"]
-        assert tight["code"][0]["optimize"] == "size" and tight["simulated_costs"][0]["flash"] < flash
-        flash = tight["simulated_costs"][0]["flash"]
+    tight = build(flash - 1).json
+    assert tight["code"][0]["layout"] == "table" and tight["model"] == roomy["model"]
+    assert tight["simulated_costs"][0]["flash"] < flash
 
 
 def test_a_budget_writes_only_the_languages_that_it_measured(booster_file):

@@ -17,6 +17,8 @@ def budget_that_fits(model: Model, budget: Budget, rows: Rows | None = None) -> 
     rows = np.empty((0, len(model.features))) if rows is None else rows
     faster = None if budget.optimize else faster_code(model, budget, rows)
     meter = Meter(budget.tuned(budget.optimize or "size"), rows)
+    if not faster and meter.budget.optimize == "size" and _size(model, meter).load(budget) > 1:
+        meter = Meter(budget.tuned("size", "packed"), rows)
     tuned, size = faster or (meter.budget, _size(model, meter))
     if size.load(tuned) > 1:
         raise CheckError(f"{_excess(size, budget)} {_advice(model, meter)}")
@@ -27,7 +29,7 @@ def budget_that_fits(model: Model, budget: Budget, rows: Rows | None = None) -> 
 
 def faster_code(model: Model, budget: Budget, rows: Rows) -> tuple[Budget, Size] | None:
     """Try code tuned for speed, and then a table, which is still many times faster than the smallest."""
-    for tuned in (budget.tuned("speed"), budget.tuned("size", "table")):
+    for tuned in (budget.tuned("speed"), budget.tuned("speed", "table")):
         with suppress(UnfitLayoutError):
             if (size := _size(model, Meter(tuned, rows))).load(tuned) <= 1:
                 return tuned, size
