@@ -1,4 +1,4 @@
-"""Write the example tables again: three of scikit-learn's bundled sets, and a synthetic pump log."""
+"""Write the example tables again: three of scikit-learn's bundled sets, and two synthetic logs."""
 
 from pathlib import Path
 
@@ -34,6 +34,28 @@ def pump_log(rows: int = 3000, seed: int = 1) -> pd.DataFrame:
     )
 
 
+def fan_log(takes: int = 5, samples: int = 300, seed: int = 1) -> pd.DataFrame:
+    """Simulate an accelerometer on a fan, in mg at 200 Hz. No real fan was measured."""
+    random, time = np.random.RandomState(seed), np.arange(samples) / 200
+    # How much the rotor, the blades and a bearing's knocks each shake it.
+    states = {"off": (0, 0, 0), "running": (40, 45, 0), "unbalanced": (75, 45, 0), "bearing": (40, 45, 110)}
+    recordings = []
+    for take, (state, sizes) in enumerate([*states.items()] * takes):
+        rotor, blades, knocks = np.array(sizes) * random.uniform(0.8, 1.25, 3)
+        angle = 2 * np.pi * (random.uniform(11, 14) * time + random.rand())
+        ringing = np.convolve(random.rand(samples) < 0.06, (-0.6) ** np.arange(6), "same")
+        axes = (
+            rotor * np.cos(angle),
+            rotor * np.sin(angle),
+            1000 + blades * np.sin(3 * angle) + knocks * ringing,
+        )
+        readings = np.transpose(axes) + random.normal(random.normal(0, 30, 3), 14, (samples, 3))
+        frame = pd.DataFrame(readings.round().astype(int), columns=["ax", "ay", "az"]).assign(state=state)
+        frame.insert(0, "time_ms", 5000 * take + 5 * np.arange(samples))
+        recordings.append(frame)
+    return pd.concat(recordings)
+
+
 def main() -> None:
     iris = datasets.load_iris(as_frame=True)
     wine = datasets.load_wine(as_frame=True)
@@ -44,6 +66,7 @@ def main() -> None:
         "wine": wine.data.assign(cultivar=wine.target_names[wine.target]),
         "diabetes": diabetes.data.assign(progression=diabetes.target),
         "sensors": pump_log(),
+        "fan": fan_log(),
     }
     for name, table in tables.items():
         table.to_csv(HERE / f"{name}.csv", index=False, float_format="%.10g", lineterminator="\n")

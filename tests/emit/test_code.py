@@ -14,6 +14,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import treegen
 from tests.support.models import pump_tree
+from tests.support.streams import small_stream
 from treegen import chips
 from treegen.emit import environment, generate
 from treegen.layouts import Options
@@ -57,6 +58,7 @@ def test_an_iris_tree_exports_in_three_lines_and_agrees_with_scikit_learn(tmp_pa
         (PUMP, "lookup", "c", Options("rv32imac", layout="lookup")),
         (PUMP, "plain", "rust", Options(layout="plain")),
         (small_forest(), "plain", "c", Options(layout="plain")),
+        (small_stream(), "fan", "c", Options("cortex-m0plus")),
     ],
 )
 def test_the_golden_files_show_todays_output(model, name, language, options):

@@ -7,6 +7,7 @@ import pytest
 import treegen
 from tests.support.streams import tones
 from treegen import InputError
+from treegen.budget.sizing import Meter
 from treegen.model import dumps
 
 RECORDINGS, LABELS, GROUPS = tones()
@@ -33,6 +34,18 @@ def test_one_tree_reads_only_named_measures():
     assert (len(model.trees), model.stream.window, model.stream.hop) == (1, 64, 32)
     assert all(feature.name.startswith("sound ") for feature in model.features)
     assert set(model.predict(frames[2][["noise", "sound"]])) == {"fast"}
+
+
+def test_limits_hold_for_the_whole_pipeline():
+    limits = {"cycles": 2600, "flash": 1500, "ram": 140}
+    chance = np.random.default_rng(0)
+    noisy = [(own + chance.normal(0, 1500, own.shape)).astype(np.int16) for own in RECORDINGS]
+    free, held = (
+        treegen.fit_stream(noisy, LABELS, window=64, chip="cortex-m0plus", **own) for own in ({}, limits)
+    )
+    too_large, fitting = (Meter(held.budget, own.encode(noisy[0])).measure(own) for own in (free, held))
+    assert fitting.simulated
+    assert fitting.load(held.budget) <= 1 < too_large.load(held.budget)
 
 
 def test_a_quantity_is_estimated():
@@ -110,6 +123,7 @@ def test_short_recordings_and_lone_ones_give_a_model_and_the_reason():
         ({"hop": 65}, "`hop` is 65 samples and `window` is 64"),
         ({"window": 401}, "longest recording of 'slow' has 400 samples"),
         ({"window": 40_000}, "the limit is 32,000"),
+        ({"ram": 20}, "No stream model fits in 20 bytes of RAM"),
         ({"window": 2}, "4 samples or more"),
         ({"window": "2s"}, "no clock. Give `rate`"),
         ({"window": "soon"}, "a time such as 2s"),

@@ -37,7 +37,7 @@ def test_a_test_file_is_cut_at_the_hop():
 
 def test_labels_that_only_tell_recordings_apart_score_as_chance():
     chance = np.random.default_rng(0)
-    recordings = [chance.normal(chance.normal(0, 300), 50, (300, 1)) for _ in range(40)]
+    recordings = [chance.normal(chance.normal(0, 300), 50, (100, 1)) for _ in range(40)]
     trained = train_stream(join_recordings(recordings, ["a", "b"] * 20, None), 32)
     assert trained.evaluation.accuracy < 0.7
 

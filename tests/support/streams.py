@@ -17,7 +17,7 @@ from treegen.model import (
     Trigger,
     validate,
 )
-from treegen.model.measures import FRAMES, LOGARITHMIC, SATURATING, Kind, Signals
+from treegen.model.measures import BANDS, FRAMES, LOGARITHMIC, SATURATING, Kind, Signals
 from treegen.model.stream_units import measure_name, stream_features
 
 KINDS = Kind.__args__
@@ -35,6 +35,44 @@ def tones(takes=4, samples=400, seed=0):
             noise = chance.normal(chance.uniform(-200, 200, 2), 60, (samples, 2))
             recordings.append((noise + np.outer(tone, [1, 0])).astype(np.int16))
     return recordings, [*PITCHES] * takes, np.repeat(np.arange(takes), len(PITCHES))
+
+
+def small_stream():
+    """Return a model that is short enough to read."""
+    measures = (
+        Measure("band", 0, at=3, frame=8, term_shift=2),
+        Measure("change", 0, octave=1),
+        Measure("agreement", 0, at=1, low=-128),
+        Measure("maximum", 1, octave=1, low=-512, shift=3),
+    )
+    scores = Discriminants(
+        ((-40, 9, 3, 0), (52, -31, 0, 7), (-12, 40, -3, -7)), (4100, -2900, -1200), 5, -16.0, 0.125
+    )
+    channels, classes = (Channel("ax", unit="mg"), Channel("az", unit="mg")), ("off", "on", "loose")
+    stream = Stream(
+        channels,
+        64,
+        32,
+        measures,
+        scores,
+        rate=200,
+        familiar=(((20, 140), (9, 150), (96, 160), (0, 255)),),
+        patience=3,
+    )
+    trees = [Tree((Threshold(4 + own, 127.0, False), Leaf((-1.0,)), Leaf((0.0,))), own) for own in range(3)]
+    trees.append(Tree((Threshold(3, 200.0, False), Leaf((0.0,)), Leaf((1.5,))), 2))
+    features = stream_features(stream, classes)
+    return validate(
+        Model(
+            features,
+            tuple(trees),
+            (0.0,) * 3,
+            classes,
+            link="softmax",
+            source="boosted ensemble",
+            stream=stream,
+        )
+    )
 
 
 def random_samples(stream, count, seed=0):
@@ -123,20 +161,20 @@ def _measure(chance, stream, signals):
             int(chance.integers(len(stream.channels))),
             int(chance.choice([0, 0, 1, 2, 4])),
             0,
-            frame * (kind == "band"),
+            frame * (kind in BANDS),
         )
         if measure.terms(stream.part):
             break
     ends = {
         "amplitude": (-(2**15), 2**15),
-        "band": (1, frame // 2 + 1),
+        **dict.fromkeys(BANDS, (1, frame // 2 + 1)),
         "value": (0, sum(map(measure.terms, stream.parts))),
         "agreement": (0, len(stream.channels)),
         "lead": (0, len(stream.channels)),
     }
     at, term_shift = (
         int(chance.integers(*ends.get(kind, (0, 1)))),
-        int(chance.choice([0, 3, 8])) * (kind in SATURATING),
+        int(chance.choice([0, 3, 8])) * (kind in (*SATURATING, *BANDS)),
     )
     measure = replace(measure, at=at, term_shift=term_shift)
     if kind in LOGARITHMIC:

@@ -38,7 +38,7 @@ def test_the_chips_agree(monkeypatch):
 
 DAMAGES = {
     "a feature that no tree reads is one out": (r"(features\.\w+ = )", r"\1 1 ^ ", "push of"),
-    "a part is not cleared": (r"stream->now\.\w+ = 0U?;", "", "push of"),
+    "a part is not cleared": (r"stream->now\.\w+ = 0U?;", "", "push"),
     "reset forgets too little": (r"stream->filled = 0U?;", "", "ends at sample"),
     "the block call loses its place": (r"\*samples = next;", "", "push_block of"),
     "the block call stops early": (r"left > 0U", "left > 1U", "push_block of"),

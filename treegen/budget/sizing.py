@@ -105,4 +105,8 @@ class Meter:
             return Size(planned.flash)
         model = planned.model
         stretch = (longest_path(model) + 1) / (sum(tree.mean_depth for tree in model.trees) + 1)
-        return Size(planned.flash, planned.stack, math.ceil(planned.cycles * stretch))
+        ram, cycles = planned.stack, planned.cycles * stretch
+        if planned.stream:  # its price is for 32-bit arithmetic in one instruction
+            price, slowness = planned.stream.price, 4 if planned.options.traits.is_8_bit else 1
+            ram, cycles = math.ceil(price.ram), cycles + slowness * price.cycles
+        return Size(planned.flash, ram, math.ceil(cycles))

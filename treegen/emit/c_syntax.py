@@ -36,6 +36,7 @@ _HINTS = {
     "INLINE": "static inline {P}_GNU(__attribute__((always_inline)), )",
     "APART": "static {P}_GNU(__attribute__((noinline)), )",
     "SELDOM": "static {P}_GNU(__attribute__((noinline, cold)), )",
+    "SETTLE(sums)": '{P}_GNU(__asm__("" : : "r"(sums) : "memory"), (void)0) /* or GCC fills the stack */',
     "FORGET(object)": '{P}_GNU(__asm__("" : "+m"(object)), (void)0) /* or GCC would copy the trees */',
 }
 _PROGMEM = "defined(__AVR__) && !defined(__AVR_PM_BASE_ADDRESS__)"

@@ -48,7 +48,8 @@ class Plan:
     @property
     def flash(self) -> int:
         """An estimate, in bytes, of what calling `predict` adds to a program."""
-        return round(self.program.cost.flash + sum(reader.cost.flash for reader in self.readers))
+        features = self.stream.price.flash * (1 + self.options.traits.is_8_bit) if self.stream else 0
+        return round(features + self.program.cost.flash + sum(reader.cost.flash for reader in self.readers))
 
     @property
     def cycles(self) -> int:

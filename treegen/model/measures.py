@@ -15,12 +15,15 @@ from numpy.typing import NDArray
 
 Kind: TypeAlias = Literal[
     "mean", "minimum", "maximum", "range", "amplitude", "change", "peak change", "band",
-    "rises", "agreement", "lead", "value", "peak time", "trough time",
+    "peak band", "rises", "agreement", "lead", "value", "peak time", "trough time",
 ]  # fmt: skip
 Integers: TypeAlias = NDArray[np.signedinteger[Any]]
 
-LOGARITHMIC: tuple[Kind, ...] = ("range", "amplitude", "change", "peak change", "band")
+LOGARITHMIC: tuple[Kind, ...] = ("range", "amplitude", "change", "peak change", "band", "peak band")
 SATURATING: tuple[Kind, ...] = ("amplitude", "change", "band")
+STEPPED: tuple[Kind, ...] = ("change", "peak change", "rises", "agreement", "lead")
+"""These read the step within each pair of values, which the chip has at hand as it averages the pair."""
+BANDS: tuple[Kind, ...] = ("band", "peak band")
 LARGEST_CODE = 255
 FRAMES = (8, 16, 32)
 BAND_GAIN = 4
@@ -47,10 +50,7 @@ class Measure:
     def terms(self, samples: int) -> int:
         """Return how many terms a part of this many samples gives."""
         values = samples >> self.octave
-        if self.kind == "band":
-            return values // self.frame
-        before = {"change": 1, "peak change": 1, "rises": 1, "agreement": 1, "lead": 2}.get(self.kind, 0)
-        return max(0, values - before)
+        return values // (self.frame or (2 if self.kind in STEPPED else 1))
 
     def ceiling(self, part: int) -> int:
         """Return where one part's sum saturates."""
@@ -92,8 +92,8 @@ class Signals:
             case "amplitude" | "change" | "band":
                 ceiling = measure.ceiling(self.part)
                 return np.asarray(np.minimum(self.part_sums(measure), ceiling).sum(axis=0))
-            case "peak change":
-                return np.asarray(np.abs(_joined(self._steps(channel, octave))).max(axis=1), dtype=np.int64)
+            case "peak change" | "peak band":
+                return np.asarray(np.minimum(_joined(self._sizes(measure)).max(axis=1), 2**16 - 1), np.int64)
             case "rises":
                 return _sum([own > 0 for own in self._signs(channel, octave)])
             case "agreement" | "lead":
@@ -109,18 +109,21 @@ class Signals:
 
     def part_sums(self, measure: Measure) -> Integers:
         """Return a saturating measure's sum in each part and window, before it saturates."""
+        return np.array([own.sum(axis=1, dtype=np.int64) for own in self._sizes(measure)])
+
+    def _sizes(self, measure: Measure) -> list[Integers]:
         values = self._values(measure.channel, measure.octave)
-        if measure.kind == "band":
+        if measure.kind in BANDS:
             # Exact, since no sum reaches 2**24, and many times quicker than in integers.
             both, frame = np.array(waves(measure.frame, measure.at), dtype=np.float32).T, measure.frame
             whole = (own[:, : own.shape[1] // frame * frame].astype(np.float32) for own in values)
             sizes = (np.abs(own.reshape(-1, frame) @ both).astype(np.int32) for own in whole)
             terms = [(own[:, 0] + own[:, 1]).reshape(len(self._levels), -1) for own in sizes]
-        elif measure.kind == "change":
+        elif measure.kind in STEPPED:
             terms = [np.abs(own) for own in self._steps(measure.channel, measure.octave)]
         else:
             terms = [np.abs(own - measure.at) for own in values]
-        return np.array([(own >> measure.term_shift).sum(axis=1, dtype=np.int64) for own in terms])
+        return [own >> measure.term_shift for own in terms]
 
     def _averaged(self, channel: int, octave: int) -> list[Integers]:
         if octave:
@@ -129,7 +132,7 @@ class Signals:
         return [samples[:, start : start + self.part] for start in range(0, samples.shape[1], self.part)]
 
     def _stepped(self, channel: int, octave: int) -> list[Integers]:
-        return [own[:, 1:] - own[:, :-1] for own in self._values(channel, octave)]
+        return [own[:, 1::2] - own[:, :-1:2] for own in self._values(channel, octave)]
 
     def _signed(self, channel: int, octave: int) -> list[Integers]:
         return [np.sign(own).astype(np.int8) for own in self._steps(channel, octave)]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from treegen.model.feature import Feature, Label
 from treegen.model.floats import nearest
-from treegen.model.measures import BAND_GAIN, LARGEST_CODE, Measure
+from treegen.model.measures import BAND_GAIN, BANDS, LARGEST_CODE, SATURATING, Measure
 from treegen.model.model import Model
 from treegen.model.rows import Rows
 from treegen.model.stream import Stream
@@ -33,10 +33,10 @@ def signal_name(stream: Stream, channel: int, octave: int) -> str:
 def measure_name(stream: Stream, measure: Measure) -> str:
     signal = signal_name(stream, measure.channel, measure.octave)
     match measure.kind:
-        case "band":
+        case "band" | "peak band":
             span = measure.frame << measure.octave
             pitch = f"{stream.rate * measure.at / span:.5g} Hz" if stream.rate else f"{measure.at}/{span}"
-            return f"{signal} band {pitch}"
+            return f"{signal} {measure.kind} {pitch}"
         case "value":
             return f"{signal} at sample {measure.at << measure.octave}"
         case "lead" if measure.at == measure.channel:
@@ -68,9 +68,8 @@ def edges(stream: Stream, feature: int) -> NDArray[np.float64]:
         return totals * 2.0**measure.octave / (stream.rate or 1)
     if measure.kind in _SHARES:
         return totals / terms
-    if measure.kind in ("mean", "amplitude", "change", "band"):
-        totals *= 2**measure.term_shift / terms
-    if measure.kind == "band":  # as the height of a sine at that frequency, over all its phases
+    totals *= 2**measure.term_shift / (terms if measure.kind in ("mean", *SATURATING) else 1)
+    if measure.kind in BANDS:  # as the height of a sine at that frequency, over all its phases
         totals /= BAND_GAIN * measure.frame * 2 / math.pi
     is_level = measure.kind in ("mean", "minimum", "maximum", "value")
     return (totals + channel.offset * is_level) / 2.0**channel.gain

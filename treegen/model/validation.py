@@ -8,7 +8,7 @@ from treegen.errors import InputError
 from treegen.limits import require_within
 from treegen.model.feature import INTEGER_TYPES, Feature, Label
 from treegen.model.floats import nearest
-from treegen.model.measures import FRAMES, LARGEST_CODE, LOGARITHMIC, Measure
+from treegen.model.measures import BANDS, FRAMES, LARGEST_CODE, LOGARITHMIC, Measure
 from treegen.model.model import Model
 from treegen.model.stream import HIGHEST_LEVEL, LOWEST_LEVEL, MOST_GAIN, MOST_OFFSET, Channel, Stream
 from treegen.model.tree import Leaf, Node, Switch, Tree
@@ -160,11 +160,11 @@ def _is_sound(channel: Channel) -> bool:
 
 def _can_be_measured(measure: Measure, stream: Stream) -> bool:
     channels = range(len(stream.channels))
-    if not (0 <= measure.octave < 16 and measure.frame in (FRAMES if measure.kind == "band" else (0,))):
+    if not (0 <= measure.octave < 16 and measure.frame in (FRAMES if measure.kind in BANDS else (0,))):
         return False
     places = {
         "amplitude": range(LOWEST_LEVEL, HIGHEST_LEVEL + 1),
-        "band": range(1, measure.frame // 2 + 1),
+        **dict.fromkeys(BANDS, range(1, measure.frame // 2 + 1)),
         "value": range(sum(map(measure.terms, stream.parts))),
         "agreement": channels,
         "lead": channels,

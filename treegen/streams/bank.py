@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from treegen.model import INTEGER_TYPES, Channel, FeatureType, Measure, Stream, column_names
-from treegen.model.measures import FRAMES, LOGARITHMIC, SATURATING, Kind, Signals
+from treegen.model.measures import BANDS, FRAMES, LOGARITHMIC, SATURATING, Kind, Signals
 from treegen.model.stream import HIGHEST_LEVEL, MOST_GAIN, MOST_OFFSET, Codes, Levels
 from treegen.tables import Table
 
@@ -101,7 +101,8 @@ def _candidates(stream: Stream, windows: Levels, has_shape: bool) -> Iterator[Me
                 yield from (own("change"), own("peak change"))
             if values >= 8:
                 frame = max(size for size in FRAMES if size <= values)
-                yield from (own("band", cycles, frame) for cycles in range(1, frame // 2 + 1))
+                kinds = BANDS if stream.window >> octave >= 4 * frame else BANDS[:1]
+                yield from (own(kind, cycles, frame) for kind in kinds for cycles in range(1, frame // 2 + 1))
                 yield from (own("rises"), own("lead", channel))
                 for other in range(channel + 1, min(count, channel + 1 + _NEIGHBOURS) * (octave < 3)):
                     yield from (own("agreement", other), own("lead", other))
@@ -123,6 +124,9 @@ def _calibrated(measure: Measure, signals: Signals) -> tuple[Measure, Codes]:
         spare = ceiling.bit_length() - 16  # which a wide sum gives up once, for the window
         measure = replace(measure, term_shift=max(0, top.bit_length() - ceiling.bit_length()))
         measure = replace(measure, shift=min(spare, max(0, top.bit_length() - 16)))
+    if measure.kind == "peak band":
+        most = 2 * int(np.quantile(signals.totals(replace(measure, term_shift=8)), 0.999)) << 8
+        measure = replace(measure, term_shift=max(0, most.bit_length() - 16))
     totals = signals.totals(measure)
     if measure.kind not in LOGARITHMIC:
         low, high = np.quantile(totals, [0.002, 0.998]).astype(int).tolist()

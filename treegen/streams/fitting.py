@@ -15,7 +15,7 @@ from treegen.errors import InputError
 from treegen.layouts.stream import Price
 from treegen.model import Budget, Model
 from treegen.streams.held_out import Debouncing, HeldOutAnswers
-from treegen.streams.learning import Learning
+from treegen.streams.learning import Learning, estimate
 from treegen.streams.preparing import Prepared, prepare
 from treegen.streams.recordings import Indexes, join_recordings
 from treegen.tables import Table
@@ -24,7 +24,8 @@ from treegen.train import Evaluation, Fitted, ModelKind, Progress, RowStructure,
 
 _DEFAULTS = Settings(model="boosting")
 _ANY_FLASH = 2**24
-_MOST_ATTEMPTS = 8
+_MOST_ATTEMPTS = 6
+_NEARLY_FULL = 0.85
 
 
 @dataclass(frozen=True)
@@ -143,33 +144,45 @@ def train_stream(
 
 
 class _Learner:
-    """Prices are estimates, so the code is measured, and the limits are drawn in until it fits its budget."""
+    """Prices are estimates. So the code is measured, and their limits are moved by how far they were out."""
 
     def __init__(self, prepared: Prepared, budget: Budget | None) -> None:
         self._learning, self._budget = Learning(prepared.bank, prepared.windows.label, prepared.job), budget
         if budget:
-            limits = Price(budget.cycles or math.inf, budget.ram or math.inf, budget.flash)
-            self._learning = replace(self._learning, limits=limits)
+            flash = math.inf if budget.flash == _ANY_FLASH else budget.flash
+            self._learning = replace(
+                self._learning, limits=Price(budget.cycles or math.inf, budget.ram or math.inf, flash)
+            )
 
     def __call__(self, rows: Indexes, structure: RowStructure, progress: Progress) -> Fitted:
         if not (budget := self._budget):
             return Fitted(self._learning.fit(rows, structure))
-        last = None
+        found = None
         for attempt in range(_MOST_ATTEMPTS):
-            model = replace(self._learning.fit(rows, structure), budget=budget)
+            model, limits = replace(self._learning.fit(rows, structure), budget=budget), self._learning.limits
             assert model.stream
             size = Meter(budget, self._learning.features(model.stream, rows)).measure(model)
+            loads, prices = size.loads(budget), estimate(model)
             if size.load(budget) <= 1:
-                return Fitted(model, size)
-            if model == last and len(model.features) <= 1 + len(model.classes) and attempt > 2:
+                found = Fitted(model, size)
+                if (
+                    attempt
+                    or size.load(budget) > _NEARLY_FULL
+                    or (prices / limits).max() < 1 - _NEARLY_FULL / 2
+                ):
+                    break
+            elif attempt and len(model.stream.measures) == 1 and model.leaf_count <= 2 * len(model.trees) + 2:
                 break
-            loads, limits = size.loads(budget), self._learning.limits
-            over = (
-                loads[name] * 1.03 * 1.1**attempt if loads[name] > 1 else 1
-                for name in ("cycles", "ram", "flash")
+            scaled = (
+                prices
+                / np.maximum([loads[name] for name in Price._fields], 1e-9)
+                * 0.97 ** (attempt + 1) ** 1.5
             )
-            limits = Price(*(limit / excess for limit, excess in zip(limits, over, strict=True)))
-            self._learning, last = replace(self._learning, limits=limits), model
+            self._learning = replace(
+                self._learning, limits=Price(*np.where(np.isinf(limits), limits, scaled))
+            )
+        if found:
+            return found
         given, needed = (
             " and ".join(f"{amounts[name]:,} {UNITS[name]}" for name, load in loads.items() if load > 1)
             for amounts in (vars(budget), size.needs())

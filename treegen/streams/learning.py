@@ -10,31 +10,27 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from treegen.budget.binning import Grid, NumberBins, make_grid
-from treegen.budget.optimizer import Optimizer
-from treegen.budget.problem import Problem
-from treegen.budget.snapshot import Member, Snapshot
-from treegen.layouts.stream import Price, overhead, pieces, weight_price
+from treegen.layouts.stream import Price, overhead, pieces, stream_price, weight_price
 from treegen.model import Discriminants, Model, Rows, Stream, validate, with_stream
 from treegen.model.measures import LARGEST_CODE, LOGARITHMIC
 from treegen.model.stream import EVEN, HIGHEST_LEVEL, Codes
 from treegen.model.stream_units import stream_features
 from treegen.streams.bank import Bank
+from treegen.streams.boosting import boost, loss
 from treegen.streams.recordings import Indexes
-from treegen.streams.selection import MOST_MEASURES, Classes, Floats, choose_measures
+from treegen.streams.selection import MOST_MEASURES, Classes, Floats, choose_measures, held_out_folds
 from treegen.tables import Table
 from treegen.train import RowStructure, learner
 from treegen.train.evaluation import class_numbers, regression_labels
 from treegen.train.job import Job
 
 UNLIMITED = Price(math.inf, math.inf, math.inf)
-_WORTH = 0.03  # nats for a window, that a whole allowance of time, RAM or flash must earn
-_SPLIT_WORTH = 0.002
-_SPLIT_PRICE = Price(6, 0, 12)
-_TREES_SHARE = 0.25  # of a limit, which the measures leave for the trees
+_WORTH = Price(0.08, 0.04, 0.02)
+"""The nats for a window that e times as much of each must earn."""
+_SPLIT_PRICE = Price(8, 0, 12)
+_MEASURES_SHARE = Price(0.85, 1, 0.75)  # of each limit. The rest is for the trees
 _MOST_SPLITS = 300
 _CODES_A_NAT = 8
-_MARGINS = EVEN - 1 + np.array([-64.0, -40, -24, -16, -8, 0, 8, 16, 24, 40])
 _QUANTILES = 6  # classes that stand in for a quantity, while measures are chosen
 _FAMILIAR_MARGIN = 0.15
 
@@ -49,15 +45,16 @@ class Learning:
     def fit(self, rows: Indexes, structure: RowStructure) -> Model:
         """Fit a whole stream model to these windows."""
         settings, stream = self.job.settings, self.choose(rows, structure)[0]
-        features = self.features(stream, rows)
-        sizes = settings.trees, settings.max_leaves, settings.min_samples_leaf
+        sizes = settings.trees, settings.max_depth, settings.max_leaves, settings.min_samples_leaf
         if settings.model == "boosting" and not any(sizes):
-            model = self._boost(stream, features, rows)
+            model = self._boost(stream, rows, structure)
         else:
             names = [feature.name for feature in stream_features(stream, self.job.classes)]
             label = None if self.label is None else self.label.iloc[rows].reset_index(drop=True)
-            table = Table(pd.DataFrame(features.astype(np.uint8), columns=names), label)
-            model = learner(table, self.job)(np.arange(len(rows)), structure, lambda done: None).model
+            table = Table(pd.DataFrame(self.features(stream, rows).astype(np.uint8), columns=names), label)
+            model = learner(table, self._sized(stream))(
+                np.arange(len(rows)), structure, lambda done: None
+            ).model
         return validate(with_stream(model, stream))
 
     def choose(self, rows: Indexes, structure: RowStructure) -> tuple[Stream, float]:
@@ -86,8 +83,10 @@ class Learning:
         return stream, merit
 
     def features(self, stream: Stream, rows: Indexes) -> Rows:
-        codes = self.bank.codes[rows][:, [self.bank.stream.measures.index(own) for own in stream.measures]]
-        return stream.with_scores(codes)
+        return stream.with_scores(self._codes(stream, rows))
+
+    def _codes(self, stream: Stream, rows: Indexes) -> Codes:
+        return self.bank.codes[:, [self.bank.stream.measures.index(own) for own in stream.measures]][rows]
 
     @cached_property
     def _targets(self) -> NDArray[Any]:
@@ -135,13 +134,33 @@ class Learning:
         )
 
     def _prices(self, chosen: Sequence[int]) -> Floats:
-        stream, limits = self.bank.stream, np.array(self.limits)
-        # Without limits, half the time of plain statistics on every channel, and a corner of an Uno.
-        usual = np.array([stream.window * (15 * len(stream.channels) + 4), 200, 4400])
         spent, added = self._spending(chosen)
-        loads = ((spent + added) / limits).max(axis=1)
-        fits = loads <= max(1 - _TREES_SHARE, loads.min() * (not chosen))
-        return np.where(fits, _WORTH * added @ (1 / np.where(np.isinf(limits), usual, limits)), np.inf)
+        loads = ((spent + added) / self.limits / _MEASURES_SHARE).max(axis=1)
+        fits = loads <= max(1, loads.min() * (not chosen))
+        return np.where(fits, self._worth(spent, added), np.inf)
+
+    def _worth(self, spent: Floats, added: Floats) -> Floats:
+        """What a user has given a limit for is there to be spent."""
+        return np.asarray(np.log1p(added / spent) @ (_WORTH / np.where(np.isinf(self.limits), 1, 4)))
+
+    def _room(self, stream: Stream) -> float:
+        """Return how many splits the limits leave for the trees."""
+        return max(
+            1.0, float(((np.array(self.limits) - stream_price(stream))[::2] / _SPLIT_PRICE[::2]).min())
+        )
+
+    def _sized(self, stream: Stream) -> Job:
+        """Return the job with scikit-learn's or ID3's trees small enough for the limits."""
+        settings, room = self.job.settings, self._room(stream)
+        if math.isinf(room):
+            return self.job
+        if settings.model == "anomaly":
+            return replace(
+                self.job, settings=replace(settings, trees=max(1, min(settings.trees or 25, int(room / 40))))
+            )
+        trees = 1 if settings.model == "tree" else settings.trees or 10
+        leaves = max(2, min(settings.max_leaves or _MOST_SPLITS, int(room / trees)))
+        return replace(self.job, settings=replace(settings, max_leaves=leaves))
 
     def _survey(self) -> list[int]:
         """With nothing to tell apart, watch each channel's level, range and change in every octave."""
@@ -177,42 +196,49 @@ class Learning:
         step = 1 / _CODES_A_NAT
         return _quantised(weights / step, (biases - biases.mean()) / step, centre, -EVEN * step, step)
 
-    def _boost(self, stream: Stream, features: Rows, rows: Indexes) -> Model:
-        """Start from trees that answer as the linear scores do, and add the splits that earn their place."""
-        job, count, targets = self.job, len(stream.measures), self._targets[rows]
-        blank = Model(stream_features(stream, job.classes), (), (), job.classes)
-        metric: Any = (
-            "rmse" if job.regression else "balanced_accuracy" if job.settings.class_weight else "accuracy"
-        )
-        problem = Problem(blank, metric, features, targets, np.ones(len(rows)))
-        columns, deepest = make_grid(problem, range(count), 3.3).columns, job.settings.max_depth or 4
-        price = max(_SPLIT_WORTH * len(rows), 1.0)
-        if job.regression:
-            assert stream.discriminants
-            misses = stream.discriminants.origin + stream.discriminants.step * features[:, count] - targets
-            price *= max(float(misses.std() / problem.spread) ** 2, 1e-3)
-            grid, step = Grid([*make_grid(problem, [count], 6).columns, *columns]), problem.spread / 64
-            step = 2.0 ** round(math.log2(step))
-            start = Snapshot(
-                "boosted trees", grid, (), (round(targets.mean() / step) * step,), deepest, 1 / 4, 16
-            )
-        else:
-            scores = range(count + (len(job.classes) == 2), features.shape[1])
-            grid = Grid([*(NumberBins(score, _MARGINS, False) for score in scores), *columns])
-            even = _MARGINS.tolist().index(EVEN - 1)
-            stumps = [
-                Member([int(grid.starts[own]) + even, ~0, ~4], own, 0.5, 12) for own in range(len(scores))
-            ]
-            start = Snapshot("boosted trees", grid, stumps, (-1.0,) * len(scores), deepest, 0.5, 12)
+    def _boost(self, stream: Stream, rows: Indexes, structure: RowStructure) -> Model:
+        """Keep as many rounds of trees as earn their price on held-out groups."""
+        job, targets, weights = self.job, self._targets[rows], np.ones(len(rows))
+        blank = Model(stream_features(stream, job.classes), (), (), job.classes, source="boosted ensemble")
+        if job.settings.class_weight:
+            sizes = np.bincount(targets, minlength=len(job.classes))
+            factors = np.where(sizes, sizes[sizes > 0].mean() / np.maximum(sizes, 1), 1)
+            blank, weights = replace(blank, class_weights=tuple(factors.tolist())), factors[targets]
+        most, codes = int(min(self._room(stream), _MOST_SPLITS)), self._codes(stream, rows)
 
-        chosen = [self.bank.stream.measures.index(own) for own in stream.measures]
-        room = (np.array(self.limits) - self._spending(chosen)[0])[::2] / _SPLIT_PRICE[::2]
-        most = int(np.clip(room.min(), 1, _MOST_SPLITS))
-        optimizer = Optimizer(start, problem, job.settings.seed)
-        for _ in range(3):
-            optimizer.sweep(price, most)
-        optimizer.shed(most)
-        return optimizer.model()
+        def rounds(own: Stream, part: Indexes) -> list[Model]:
+            return [
+                *boost(
+                    replace(blank, stream=own),
+                    own.with_scores(codes[part]),
+                    targets[part],
+                    weights[part],
+                    most,
+                )
+            ]
+
+        models = rounds(stream, np.arange(len(rows)))
+        prices = np.array([estimate(model) for model in models])
+        losses = self._worth(prices[0], prices - prices[0])
+        for fold in held_out_folds(structure, job.settings.seed):
+            own = replace(
+                stream,
+                discriminants=self._discriminants(codes[fold.fit], rows[fold.fit], structure.take(fold.fit)),
+            )
+            tested = own.with_scores(codes[fold.test]), targets[fold.test]
+            losses += (
+                np.array([weights[fold.test] @ loss(model, *tested) for model in rounds(own, fold.fit)])
+                / weights.sum()
+            )
+        return models[int(losses.round(6).argmin())]
+
+
+def estimate(model: Model) -> Floats:
+    """Price a whole model, as its limits are."""
+    assert model.stream
+    return np.asarray(
+        stream_price(model.stream) + np.multiply(model.leaf_count - len(model.trees), _SPLIT_PRICE)
+    )
 
 
 def _quantised(weights: Floats, biases: Floats, centre: Floats, origin: float, step: float) -> Discriminants:

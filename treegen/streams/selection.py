@@ -21,12 +21,14 @@ Prices: TypeAlias = Callable[[Sequence[int]], Floats]
 """Given the measures chosen, says what each other one would add, in nats for a window. It may be infinite."""
 
 MOST_MEASURES = 24
+_SWEEPS = 2
+_RISK = 0.5  # nats, shared among the groups, for a measure that does nothing but tell them apart
 _MOST_CANDIDATES = 1000
 _JUDGED_WINDOWS, _FITTED_WINDOWS = 1600, 2500
 _RIDGE = 0.02  # of a measure's variance within a class
 _GROUP_RIDGE = 0.5  # of its variance between groups, since a new group will differ again
 _TEMPERING = 0.6  # a discriminant is too sure of itself
-_LEAST_CHANCE = 0.03  # so that a few hopeless windows do not steer the choice
+LEAST_CHANCE = 0.03  # so that a few hopeless windows do not steer the choice
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class Classes:
 
     means: Floats
     residuals: Floats
+    between: Floats
+    """The part of each measure's variance within a class that lies between groups."""
     ridge: Floats
     log_priors: Floats
 
@@ -52,7 +56,7 @@ class Classes:
             _RIDGE * (residuals**2).mean(axis=0) + _GROUP_RIDGE * between + 1e-3 * values.var(axis=0) + 1e-2
         )
         log_priors = np.log(np.where(sizes, 1 if balanced else sizes / sizes.mean(), 1e-3))
-        return cls(means, residuals, ridge.astype(values.dtype), log_priors)
+        return cls(means, residuals, between, ridge.astype(values.dtype), log_priors)
 
     def discriminant(self) -> tuple[Floats, Floats]:
         """Return the weights, by class and measure, and the biases of the classes' log-odds."""
@@ -62,75 +66,86 @@ class Classes:
 
 
 class _Trial:
-    """One fold. Every candidate is kept net of what the chosen measures already say of it."""
+    """One fold."""
 
     def __init__(self, classes: Classes, values: Floats, labels: Indexes, weights: Floats) -> None:
-        self._residuals = classes.residuals[:: 1 + len(classes.residuals) // _FITTED_WINDOWS]
-        self._variances = (self._residuals**2).mean(axis=0) + classes.ridge
-        self._means, self._values, self._labels, self._weights = classes.means, values, labels, weights
-        self._scores = np.repeat(classes.log_priors[:, None], len(values), axis=1).astype(np.float32)
-        self._factors: list[Floats] = []
+        self._classes, self._values, self._labels, self._weights = classes, values, labels, weights
+        residuals = classes.residuals[:: 1 + len(classes.residuals) // _FITTED_WINDOWS]
+        self._covariance = residuals.T @ residuals / len(residuals) + np.diag(classes.ridge)
 
-    def losses(self) -> Floats:
-        """Return the held-out loss with each candidate added."""
-        scores = self._values - self._means[:, None] / 2
-        scores *= (_TEMPERING * self._means / self._variances)[:, None]
-        scores += _TEMPERING * self._scores[:, :, None]
+    def losses(self, chosen: Sequence[int]) -> Floats:
+        """Return the held-out loss with each candidate added, net of what the chosen ones say of it."""
+        known, slopes = self._scores(chosen)
+        means, values = (own - own[:, chosen] @ slopes for own in (self._classes.means, self._values))
+        variances = self._covariance.diagonal() - (self._covariance[chosen] * slopes).sum(axis=0)
+        scores = values - means[:, None] / 2
+        scores *= (_TEMPERING * means / np.maximum(variances, 1e-3))[:, None]
+        scores += _TEMPERING * known[:, :, None]
         scores -= scores.max(axis=0)
-        powers = np.exp(scores, out=scores)
+        powers = np.exp(np.maximum(scores, -20, out=scores), out=scores)
         chances = powers[self._labels, np.arange(len(self._labels))] / powers.sum(axis=0)
-        return np.asarray(self._weights @ -np.log((chances + _LEAST_CHANCE) / (1 + _LEAST_CHANCE)))
+        return np.asarray(self._weights @ -np.log(chances + LEAST_CHANCE))
 
-    def add(self, chosen: int) -> None:
-        means, values, variance = self._means[:, chosen], self._values[:, chosen], self._variances[chosen]
-        self._scores += (means / variance)[:, None] * (values - means[:, None] / 2)
-        shared = self._residuals[:, chosen] @ self._residuals / len(self._residuals)
-        shared -= sum(factor * factor[chosen] for factor in self._factors)
-        self._factors.append(shared / np.sqrt(variance))
-        self._variances = np.maximum(self._variances - shared**2 / variance, 1e-3)
-        self._means = self._means - np.outer(means, shared / variance)
-        self._values = self._values - np.outer(values, shared / variance)
+    def accuracy(self, chosen: Sequence[int]) -> float:
+        return float(self._weights @ (self._scores(chosen)[0].argmax(axis=0) == self._labels))
 
-    @property
-    def accuracy(self) -> float:
-        return float(self._weights @ (self._scores.argmax(axis=0) == self._labels))
+    def _scores(self, chosen: Sequence[int]) -> tuple[Floats, Floats]:
+        """Return the log-odds by class and window, and how each candidate follows the chosen ones."""
+        inverse = np.linalg.inv(self._covariance[np.ix_(chosen, chosen)])
+        means = self._classes.means[:, chosen]
+        weights = means @ inverse
+        biases = self._classes.log_priors - (weights * means).sum(axis=1) / 2
+        scores = weights @ self._values[:, chosen].T + biases[:, None]
+        return scores.astype(np.float32), inverse @ self._covariance[chosen]
 
 
 def choose_measures(
     codes: Codes, labels: Indexes, structure: RowStructure, prices: Prices, balanced: bool, seed: int
 ) -> tuple[list[int], float]:
-    """Return the columns that earn their price, best first, and the held-out accuracy that they reached."""
+    """Return the columns that earn their price, and the held-out accuracy that they reached."""
     values, count = codes.astype(np.float32) - codes.mean(axis=0, dtype=np.float32), int(labels.max()) + 1
     groups = np.arange(len(labels)) if structure.groups is None else structure.groups
     separation = np.bincount(labels) @ _means(values, labels, count) ** 2 / (values.var(axis=0) + 1e-9)
     pool = np.sort(np.argsort(-separation, kind="stable")[:_MOST_CANDIDATES])
-    values, everything = values[:, pool], np.arange(len(labels))
+    values = np.pad(values[:, pool], [(0, 0), (0, 1)])  # the last candidate is to add nothing
 
-    folds = structure.split("folds", seed=seed).folds if len(np.unique(groups)) > 1 else ()
     weights = 1 / np.bincount(labels)[labels] if balanced else np.ones(len(labels))
     judged = np.random.default_rng(seed).random(len(labels)) < _JUDGED_WINDOWS * weights / weights.sum()
     weights = np.maximum(weights / weights.sum(), 1 / _JUDGED_WINDOWS)
     weights = (weights / weights[judged].sum()).astype(np.float32)
     trials = []
-    for fold in folds or [Partition(everything, everything)]:
+    for fold in held_out_folds(structure, seed):
         classes = Classes.of(values[fold.fit], labels[fold.fit], groups[fold.fit], count, balanced)
         rows = fold.test[judged[fold.test]]
         trials.append(_Trial(classes, values[rows], labels[rows], weights[rows]))
 
-    chosen: list[int] = []
-    loss = np.inf
-    while len(chosen) < min(MOST_MEASURES, len(pool)):
-        losses = np.sum([trial.losses() for trial in trials], axis=0)
-        totals = losses + prices(pool[chosen].tolist())[pool]
+    # Among few groups, a measure that tells which group it is may pass for one that tells the class.
+    whole = Classes.of(values, labels, groups, count, balanced)
+    telling = whole.between / ((whole.residuals**2).mean(axis=0) + 1e-9)
+    risks = _RISK / len(np.unique(groups)) * np.maximum(telling - np.quantile(telling, 0.75), 0)
+
+    def extended(chosen: list[int]) -> list[int]:
+        losses = np.sum([trial.losses(chosen) for trial in trials], axis=0)
+        totals = losses + risks + np.append(prices(pool[chosen].tolist())[pool], 0 if chosen else np.inf)
         totals[chosen] = np.inf
         best = int(totals.round(5).argmin())
-        if chosen and totals[best] >= loss:
-            break
-        chosen.append(best)
-        loss = losses[best]
-        for trial in trials:
-            trial.add(best)
-    return pool[chosen].tolist(), sum(trial.accuracy for trial in trials)
+        return chosen if best == len(pool) else [*chosen, best]
+
+    chosen: list[int] = []
+    for _ in range(_SWEEPS):
+        # An early choice was made for much gain, and a cheaper one may do as well beside the later ones.
+        for own in list(chosen):
+            chosen = extended([other for other in chosen if other != own])
+        while len(chosen) < MOST_MEASURES and (longer := extended(chosen)) != chosen:
+            chosen = longer
+    return pool[chosen].tolist(), sum(trial.accuracy(chosen) for trial in trials)
+
+
+def held_out_folds(structure: RowStructure, seed: int) -> Sequence[Partition]:
+    """A lone recording cannot be held out, so it is judged on itself."""
+    if structure.groups is not None and len(np.unique(structure.groups)) > 1:
+        return structure.split("folds", seed=seed).folds
+    return [Partition(np.arange(len(structure.classes)), np.arange(len(structure.classes)))]
 
 
 def _means(values: Floats, owners: Indexes, count: int) -> Floats:

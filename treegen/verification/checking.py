@@ -83,7 +83,7 @@ def _affordable(cases: Cases, code: Code, target: Target) -> Cases:
     cycles = 2 * code.plan.cycles + steps * _CYCLES_A_STEP[target.facts.simulator]
     if program := code.plan.stream:
         stream = program.stream
-        each_sample = program.price.instructions / stream.hop + 10 * len(stream.channels)
+        each_sample = program.price.cycles / stream.hop + 10 * len(stream.channels)
         cycles += int(
             each_sample * _CYCLES_A_STEP[target.facts.simulator] * stream.window / ROWS_A_WINDOW / 4
         )

@@ -23,7 +23,7 @@ def measure_stream(code: Code, rows: Rows, target: Target, data: Any = None) -> 
     """
     assert code.plan.stream
     stream, random = code.plan.stream.stream, np.random.default_rng(0)
-    affordable = min(_TIMED_SAMPLES / stream.hop, _TIMED_INSTRUCTIONS / code.plan.stream.price.instructions)
+    affordable = min(_TIMED_SAMPLES / stream.hop, _TIMED_INSTRUCTIONS / code.plan.stream.price.cycles)
     hops = int(np.clip(affordable, _LEAST_HOPS, _MOST_HOPS))
     usual = mixed_signals(stream, stream.window + hops * stream.hop, random)
     if runs := [] if data is None else data_runs(stream, data):

@@ -6,14 +6,13 @@ from functools import cached_property
 from treegen.layouts.parts import narrowest
 from treegen.loops import ArrayOf, Struct
 from treegen.model import Measure, Stream
-from treegen.model.measures import SATURATING, Kind
+from treegen.model.measures import BANDS, SATURATING, STEPPED, Kind
 from treegen.model.stream_units import measure_name, signal_name
 
 Field = tuple[str, str | ArrayOf | Struct, str]
 Signal = tuple[int, int]
 """A channel, and an octave of it."""
 
-STEPPED: tuple[Kind, ...] = ("change", "peak change", "rises", "agreement", "lead")
 PAIRED: tuple[Kind, ...] = ("agreement", "lead")
 EXTREMES: dict[Kind, tuple[Kind, ...]] = {
     "minimum": ("minimum",),
@@ -44,13 +43,13 @@ def total_type(measure: Measure, part: int) -> str:
         return narrowest(-2 * terms, 2 * terms)
     if measure.kind in ("rises", "peak time", "trough time"):
         return narrowest(0, terms)
-    return {"mean": "int32", "peak change": "uint16"}.get(measure.kind, "int16")
+    return {"mean": "int32", "peak change": "uint16", "peak band": "uint16"}.get(measure.kind, "int16")
 
 
 class State:
     """Names here are keys. `labels` has the words for each, from which a language makes an identifier."""
 
-    def __init__(self, stream: Stream, features: Sequence[str]) -> None:
+    def __init__(self, stream: Stream, feature_count: int) -> None:
         self.stream, self.labels = stream, dict[str, str]()
         self._keys: dict[object, str] = {}
         self.totals = sorted(
@@ -58,7 +57,7 @@ class State:
             key=lambda own: (own.octave, own.channel),
         )
         self.features = Struct(
-            "Features", tuple((f"#{place}", "uint8", "") for place in range(len(features)))
+            "Features", tuple((f"#{place}", "uint8", "") for place in range(feature_count))
         )
 
     def name(self, signal: Signal, role: str) -> str:
@@ -71,24 +70,39 @@ class State:
         return sorted({signal for own in self.totals if own.kind in kinds for signal in signals_of(own)})
 
     @cached_property
-    def tops(self) -> dict[int, int]:
-        """The highest octave of each channel that is read."""
-        return dict(sorted(signal for own in self.totals for signal in signals_of(own)))
+    def pairings(self) -> dict[int, int]:
+        """For each channel that is read, how many of its octaves are taken in pairs."""
+        needs = (
+            (channel, octave + (own.kind in STEPPED))
+            for own in self.totals
+            for channel, octave in signals_of(own)
+        )
+        return dict(sorted(needs))
 
     @cached_property
     def frames(self) -> list[tuple[Signal, int]]:
-        return sorted({(signals_of(own)[0], own.frame) for own in self.totals if own.kind == "band"})
+        return sorted({(signals_of(own)[0], own.frame) for own in self.totals if own.kind in BANDS})
 
     @cached_property
     def part(self) -> Struct:
-        fields = ((self.field(own), total_type(own, self.stream.part), "") for own in self.totals)
-        return Struct("Part", _even(sorted(fields, key=lambda own: -_size(own[1]))))
+        fields = sorted(
+            ((self.field(own), total_type(own, self.stream.part), "") for own in self.totals),
+            key=lambda own: size_of(own[1]),
+        )
+        small, large = (
+            [own for own in fields if (size_of(own[1]) > 1) == is_large] for is_large in (False, True)
+        )
+        return Struct("Part", (*_even(small), *large))
 
     @cached_property
     def struct(self) -> Struct:
         """What every sample touches comes first, where short instructions reach it."""
         stream, earlier = self.stream, len(self.stream.parts) - 1
-        averaged = {(channel, octave) for channel, top in self.tops.items() for octave in range(top)}
+        paired = sorted(
+            (octave, channel) for channel, count in self.pairings.items() for octave in range(count)
+        )
+        firsts = [(self.name((channel, octave), "first"), "int16", "") for octave, channel in paired]
+        busiest = sum(not octave for octave, _ in paired)
         counter = narrowest(0, stream.part)
         fields: list[Field] = [("count", counter, "samples in this part")]
         if stream.keeps_samples:
@@ -99,22 +113,13 @@ class State:
         if earlier:
             fields.append(("filled", "uint8", "how many of `earlier` hold a part"))
         fields += ((self.name(own, "last direction"), "int8", "") for own in self.needing("lead"))
-        fields = list(_even(fields))
-        fields += (
-            (self.name(own, "last"), "int16", "") for own in sorted({*averaged, *self.needing(*STEPPED)})
-        )
-        fields.append(("now", self.part, ""))
+        fields = [*_even(fields), *firsts[:busiest], ("now", self.part, ""), *firsts[busiest:]]
         fields += ((self.name(own, f"frame {size}"), ArrayOf("int16", size), "") for own, size in self.frames)
         if earlier:
             fields.append(("earlier", ArrayOf(self.part, earlier), "the oldest first"))
         if stream.keeps_samples:
-            fields.append(("samples", ArrayOf(ArrayOf("int16", len(self.tops)), stream.window), "a ring"))
+            fields.append(("samples", ArrayOf(ArrayOf("int16", len(self.pairings)), stream.window), "a ring"))
         return Struct("Stream", (*fields, ("features", self.features, "of the last whole window")))
-
-    @property
-    def size(self) -> int:
-        """The bytes that a stream takes, before padding."""
-        return _size(self.struct)
 
     def _key(self, thing: object, words: str) -> str:
         key = self._keys.setdefault(thing, f"${len(self._keys)}")
@@ -124,10 +129,12 @@ class State:
 
 def _even(fields: Sequence[Field]) -> tuple[Field, ...]:
     """Pad as a 32-bit chip would. Rust for AVR once misread a 16-bit field at offset 63."""
-    return (*fields, *[("spare", "uint8", "")] * (sum(_size(own) for _, own, _ in fields) % 2))
+    return (*fields, *[("spare", "uint8", "")] * (sum(size_of(own) for _, own, _ in fields) % 2))
 
 
-def _size(type: str | ArrayOf | Struct) -> int:
+def size_of(type: str | ArrayOf | Struct) -> int:
     if isinstance(type, Struct):
-        return sum(_size(own) for _, own, _ in type.fields)
-    return type.length * _size(type.element) if isinstance(type, ArrayOf) else int(type.split("int")[1]) // 8
+        return sum(size_of(own) for _, own, _ in type.fields)
+    return (
+        type.length * size_of(type.element) if isinstance(type, ArrayOf) else int(type.split("int")[1]) // 8
+    )

@@ -13,7 +13,7 @@ from treegen.layouts.stream.arithmetic import clipped, is_within, logarithm
 from treegen.layouts.stream.state import State, totals_of
 from treegen.loops import ArrayOf, Builder, Expr, Function, constant, maximum, minimum, select, table
 from treegen.model import Measure
-from treegen.model.measures import LOGARITHMIC
+from treegen.model.measures import LOGARITHMIC, SATURATING
 from treegen.model.stream import EVEN
 from treegen.targets import Options
 
@@ -75,7 +75,7 @@ def measure_window(state: State) -> Function:
         ]
 
     for total in state.totals:
-        if total.kind in ("minimum", "maximum", "peak change"):
+        if total.kind in ("minimum", "maximum", "peak change", "peak band"):
             later = kept(total)[1:]
             times = [own for own in state.totals if own.kind.endswith("time") and totals_of(own)[0] == total]
             for own in (total, *times):
@@ -99,11 +99,7 @@ def measure_window(state: State) -> Function:
             value = reduce(add, (own.to("int32") for own in kept(measure)))
         if measure.kind not in LOGARITHMIC:
             code = clipped((value.to("int32") - measure.low) >> measure.shift)
-        elif measure.ceiling(lengths[0]) >> measure.shift > 2**16 and measure.kind in (
-            "amplitude",
-            "change",
-            "band",
-        ):
+        elif measure.ceiling(lengths[0]) >> measure.shift > 2**16 and measure.kind in SATURATING:
             code = logarithm(
                 minimum(f.let(state.field(measure), value >> measure.shift), _LARGEST_LOGARITHM).to("uint32")
             )
@@ -113,29 +109,38 @@ def measure_window(state: State) -> Function:
     return f.finish()
 
 
-def score_window(state: State, constants: Constants) -> Function | None:
+def score_window(state: State, constants: Constants) -> list[Function]:
+    """Return the function that fills in the linear scores, after any that it calls."""
     if not (linear := state.stream.discriminants):
-        return None
-    count, width = len(linear.weights), len(state.stream.measures)
-    purpose = "Weighs the codes." + " Each score becomes its class's lead over the best of the others." * (
-        count > 1
-    )
-    f = Builder("weigh_codes", purpose)
-    features = f.parameter("features", state.features)
-    scores = f.array("scores", ArrayOf("int16", count))
+        return []
+    count, width, dots = len(linear.weights), len(state.stream.measures), []
     matrices = {
         "weights": ("For each linear score, the weight of each measure.", linear.weights),
         "biases": ("Where each linear score starts.", [[bias] for bias in linear.biases]),
     }
+    purpose = "Weighs the codes." + " A score becomes its class's lead over the best of the others." * (
+        count > 1
+    )
+    f = Builder("weigh_codes", purpose)
+    features = f.parameter("stream", state.struct)["features"]
+    scores = f.array("scores", ArrayOf("int16", count))
     for row, read in constants.rows(f, **matrices):
-        total = f.var("total" if row.value is None else f"total_{row.value}", read("biases", 0))
+        # In a function of its own, or compilers would copy every code to the stack before the loop.
+        dot = Builder("linear_score" if row.value is None else f"linear_score_{row.value}", returns="int16")
+        codes, number = (
+            dot.parameter("features", state.features),
+            [dot.parameter("row", row.type)] if row.value is None else [],
+        )
+        total = dot.var("total", read("biases", 0))
         for place in range(width):
-            weight, code = read("weights", place), features[f"#{place}"]
-            f.set(total, total - -weight * code if (weight.value or 0) < 0 else total + weight * code)
-        f.set(scores[row], (total >> linear.shift).to("int16"))
+            weight, code = read("weights", place), codes[f"#{place}"]
+            dot.set(total, total - -weight * code if (weight.value or 0) < 0 else total + weight * code)
+        dot.return_((total >> linear.shift).to("int16"))
+        dots.append(dot.finish())
+        f.set(scores[row], dots[-1](features, *[row] * len(number)))
     if count == 1:
         f.set(features[f"#{width}"], clipped(scores[0]))
-        return f.finish()
+        return [*dots, f.finish()]
 
     best, second = f.var("best", -(2**15), "int32"), f.var("second", -(2**15), "int32")
     with f.count("row", count, "uint32") as row:
@@ -148,12 +153,12 @@ def score_window(state: State, constants: Constants) -> Function | None:
         f.set(scores[row], clipped(score - select(score.eq(best), second, best) + EVEN))
     for place in range(count):
         f.set(features[f"#{width + place}"], scores[place].to("uint8"))
-    return f.finish()
+    return [*dots, f.finish()]
 
 
-def resemblance(state: State, constants: Constants) -> Function | None:
+def resemblance(state: State, constants: Constants) -> list[Function]:
     if not (boxes := state.stream.familiar):
-        return None
+        return []
     f = Builder("is_familiar", returns="bool")
     features = f.parameter("stream", state.struct)["features"]
     ends = {
@@ -171,4 +176,4 @@ def resemblance(state: State, constants: Constants) -> Function | None:
         with f.when(is_like):
             f.return_(True)
     f.return_(False)
-    return f.finish()
+    return [f.finish()]
