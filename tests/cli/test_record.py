@@ -112,6 +112,8 @@ def test_what_has_come_is_kept(then, status):
 def test_seconds_end_it_and_a_missed_header_is_taken_from_an_earlier_recording():
     record(b"x,y\n" + lines(b"%d,%f"), "idle", "--seconds", 0.2)
     assert record(lines(b"%d,%f"), "busy", "--samples", 6).json["channels"] == ["x", "y"]
+    record(lines(b"micros:5,x:%d,y:%f"), "busy", "--samples", 6)  # as the project's logger prints
+    assert read_table("recordings").features.x.tolist() == [7, 3, 9, 4, 8, 1] * 3
     assert "has other channels" in record(lines(b"p:%d,q:%f"), "busy", "--samples", 6).err
 
 

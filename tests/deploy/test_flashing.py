@@ -208,7 +208,7 @@ def noise_forest(features, trees):
 
 
 def test_a_model_too_large_for_flash_is_refused_with_its_size(tmp_path):
-    with pytest.raises(InputError, match=r"[\d,]+ bytes of flash.* has 32,256. Try --optimize size"):
+    with pytest.raises(InputError, match=r"[\d,]+ bytes of flash.* has 32,256. Try `optimize="):
         built(noise_forest(4, 25), "uno", tmp_path, layout="branches")
 
 

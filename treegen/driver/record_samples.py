@@ -90,13 +90,16 @@ def _first_samples(
 
 
 def _channels(names: tuple[str, ...], folder: Path, log: Log) -> tuple[str, ...]:
-    """A board that is already running has printed its header, so take the names of an earlier recording."""
+    """Follow an earlier recording where the board's header was missed, or it has begun to print a clock."""
     for path in sorted(folder.glob("*_*.csv")):
         *earlier, last = next(csv.reader(read_text(path, 2**16).splitlines()), None) or [""]
         if last != _LABEL_COLUMN:
             continue
         if not any(names) and len(names) == len(earlier):
             return tuple(earlier)
+        if names[0] in ("micros", "millis") and set(names[1:]) == set(earlier):
+            log.note(f"The column {names[0]} is left out, since {path} has none.")
+            return names[1:]
         if set(names) != set(earlier):
             log.note(f"{path} has other channels ({listed(earlier)}), so the two cannot be trained together.")
         break
@@ -129,7 +132,7 @@ def _save(
             return
         for values in batch:
             if values and found.samples != options.samples:
-                writer.writerows([[]] * is_parted + [[*values, options.label]])
+                writer.writerows([[]] * is_parted + [[*values[-len(found.channels) :], options.label]])
                 found.samples += 1
             is_parted = bool(found.samples and not values)
         file.flush()

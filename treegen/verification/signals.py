@@ -34,12 +34,7 @@ class Run:
     """How much less likely than the others it is to be in a sample."""
 
     def features(self, stream: Stream) -> Rows:
-        windows = np.lib.stride_tricks.sliding_window_view(self._levels(stream), stream.window, axis=0)
-        return stream.features(windows[self.ends - stream.window])
-
-    def _levels(self, stream: Stream) -> NDArray[np.int16]:
-        columns = zip(stream.channels, self.readings.T, strict=True)
-        return np.stack([channel.levels(column) for channel, column in columns], axis=1)
+        return stream.encode(self.readings[np.add.outer(self.ends, np.arange(-stream.window, 0))])
 
 
 def data_runs(stream: Stream, data: Any) -> list[Run]:

@@ -11,7 +11,7 @@ from treegen.emit import Code
 from treegen.model import Rows
 from treegen.verification.signals import data_runs, mixed_signals
 
-_TIMED_SAMPLES, _LEAST_HOPS, _MOST_HOPS = 1500, 2, 24
+_TIMED_SAMPLES, _LEAST_HOPS, _MOST_HOPS = 1500, 1, 24
 _TIMED_INSTRUCTIONS = 1_000_000
 
 
