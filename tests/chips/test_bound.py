@@ -7,6 +7,7 @@ import pytest
 
 from tests.chips.test_meter import AVR, HEAD, RISCV, THUMB, assembly
 from tests.support.models import KINDS, balanced_tree, floats, random_model
+from tests.support.streams import random_samples, random_stream_model
 from tests.support.trials import Trial
 from treegen import chips
 from treegen.chips import HandWritten, Target
@@ -15,6 +16,7 @@ from treegen.emit import generate
 from treegen.layouts import Options
 from treegen.model import Feature, Leaf, Model, Switch, Threshold, Tree
 from treegen.targets import LANGUAGES, LAYOUTS
+from treegen.verification import costs_of
 
 BYTES = np.arange(256, dtype=np.uint32)
 CLANG = [Target(chip, "clang", "-O2") for chip in ("cortex-m0plus", "cortex-m4f", "rv32imac")]
@@ -56,6 +58,18 @@ def assert_is_exact(found, target):
 )
 def test_the_bound_matches_a_count_by_hand(chip, instructions, bound):
     assert chips.measure(assembly(instructions, "cortex" in chip), BYTES[:1], chip).bound == bound
+
+
+@pytest.mark.parametrize("part", ["atmega644p", "atmega2560"])
+def test_the_rarer_instructions_of_an_avr_take_as_long_as_in_simavr(part):
+    instructions = """
+        movw r26, r24; ld r18, X+; ld r18, -X; st X, r18; sts 0x400, r18; lds r19, 0x400; cpse r18, r19;
+        lds r0, 0x400; ldi r18, 200; ldi r19, 3; muls r18, r19; sbrs r1, 7; nop; mulsu r19, r18; sbrc r1, 7;
+        nop; clr r1; swap r19; bst r19, 4; bld r19, 0; brts 1f; nop; 1: neg r19; com r19; asr r19; sec;
+        ror r19; brvs 2f; nop; 2: dec r19; brne 2b; rcall four; call four; ldi r30, lo8(gs(four));
+        ldi r31, hi8(gs(four)); icall; lpm; lpm r18, Z+; adiw r30, 1; ijmp; four: ret; nop; ret"""
+    source = assembly(" ".join(instructions.split()))
+    assert_is_exact(chips.measure(source, BYTES[:1], Target("avr", part=part)), "avr")
 
 
 @pytest.mark.parametrize("target", [*chips.SIMULATED, *CLANG], ids=str)
@@ -136,7 +150,7 @@ def test_a_lone_tree_comes_close_to_its_bound(chip, layout):
 
 @pytest.mark.parametrize(
     ("seed", "build"),
-    list(enumerate(itertools.product(chips.SIMULATED, sorted(set(LAYOUTS) - {"packed"})))),
+    list(enumerate(itertools.product(chips.SIMULATED, LAYOUTS))),
     ids=str,
 )
 def test_no_row_of_a_random_model_is_slower_than_the_bound(seed, build):
@@ -146,5 +160,28 @@ def test_no_row_of_a_random_model_is_slower_than_the_bound(seed, build):
     found = chips.measure(
         trial.code(language, Options(chip, layout=layout)), trial.cases.sample(60).rows, target
     )
-    assert found.bound or layout == "table", found.why_no_bound
-    assert found.worst <= (found.bound or found.worst)
+    assert found.bound, found.why_no_bound
+    assert found.worst <= found.bound
+
+
+@pytest.mark.parametrize(
+    ("chip", "language", "seed", "window", "hop"),
+    [
+        ("avr", "c", 10, 64, 32),
+        ("cortex-m0plus", "cpp", 1, 32, 17),
+        ("cortex-m3", "c", 22, 40, 3),  # it keeps its samples in a ring
+        ("rv32imac", "rust", 9, 32, 28),
+    ],
+)
+def test_a_stream_is_bounded_for_each_sample_and_for_each_hop(chip, language, seed, window, hop):
+    model = random_stream_model(seed, window, hop)
+    code = generate(model, language=language, options=Options(chip))
+    found = chips.measure(code, random_samples(model.stream, window + 12 * hop, seed), chip)
+    slowest_hop = np.convolve(found.costs, np.ones(hop, int), "valid").max()
+    assert found.worst <= found.bound <= 2 * found.worst
+    assert slowest_hop <= found.hop_bound <= 2 * slowest_hop
+
+
+def test_a_streams_cost_is_bounded_from_one_answer_to_the_next():
+    (cost,) = costs_of([(generate(random_stream_model(3, 16, 8), options=Options("avr")), "avr")])
+    assert cost.sample_bound < cost.worst <= cost.bound < 8 * cost.sample_bound

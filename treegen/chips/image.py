@@ -17,6 +17,8 @@ class Image:
     """What to load, and at which address."""
     symbols: dict[str, int]
     """The address of each name."""
+    zeroed: tuple[range, ...] = ()
+    """The static data that starts as zeros."""
 
 
 def read_image(path: Path) -> Image:
@@ -45,4 +47,9 @@ def read_image(path: Path) -> Image:
                 for symbol in table.iter_symbols()
                 if symbol["st_shndx"] != "SHN_UNDEF"
             },
+            zeroed=tuple(
+                range(section["sh_addr"], section["sh_addr"] + section["sh_size"])
+                for section in loaded
+                if section not in stored
+            ),
         )

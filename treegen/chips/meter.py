@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treegen.chips.avr import run_avr
-from treegen.chips.bound import NoBoundError, upper_bound
+from treegen.chips.bound import NoBoundError, stream_bounds, upper_bound
 from treegen.chips.building import HandWritten, compile_model, firmware, size_probe
 from treegen.chips.facts import HOST, Target, as_target
 from treegen.chips.failures import CannotRun
@@ -40,8 +40,10 @@ class Measurement:
     soft_float: tuple[str, ...]
     """The software floating-point routines that the call needs."""
     answers: Answers
-    bound: int | None
-    """What no input can cost more than, by an analysis of the machine code."""
+    bound: int | None = None
+    """What no row can cost more than, by an analysis of the machine code."""
+    hop_bound: int | None = None
+    """For a stream, whose rows are samples, the same for all the work between two answers."""
     why_no_bound: str = ""
 
     @property
@@ -73,13 +75,8 @@ def measure(
 
             outcome = time_emulated(image, spec, packed, target.chip)
         flash, static_ram = _growth(model, compiled, target, folder)
-        bound, why_no_bound = None, ""
-        try:
-            bound = upper_bound(image, target, _highest_codes(model))
-        except NoBoundError as error:
-            why_no_bound = f"There is no bound, since {error}."
         stack = int(outcome.stacks.max())
-        return Measurement(
+        found = Measurement(
             flash=flash,
             ram=static_ram + stack,
             stack=stack,
@@ -87,9 +84,14 @@ def measure(
             unit=str(target.facts.unit),
             soft_float=_soft_float(image),
             answers=spec.read(outcome.answers),
-            bound=bound,
-            why_no_bound=why_no_bound,
         )
+        try:
+            if spec.has_state and isinstance(model, Code) and (stream := model.plan.model.stream):
+                bound, hop_bound = stream_bounds(image, target, stream.window, stream.hop)
+                return replace(found, bound=bound, hop_bound=hop_bound)
+            return replace(found, bound=upper_bound(image, target, _highest_codes(model)))
+        except NoBoundError as error:
+            return replace(found, why_no_bound=f"There is no bound, since {error}.")
 
     return with_room(_chip(target), attempt)
 

@@ -39,6 +39,8 @@ class MeasuredCost:
     """The slowest seen, among the rows behind `mean` and rows made to take the deepest paths."""
     bound: int | None = None
     """What no input can exceed, by an analysis of the machine code."""
+    sample_bound: int | None = None
+    """For a stream, the same for one `push`, with the `predict` that may follow it."""
     why_no_bound: str = ""
     unit: str | None = None
     """What `mean`, `worst` and `bound` count: "cycles" or "instructions"."""
@@ -127,7 +129,8 @@ def _measure(code: Code, target: Target, typical: Rows, deep: Rows, data: Any) -
         ram=found.ram,
         mean=mean,
         worst=found.worst,
-        bound=found.bound,
+        bound=found.hop_bound or found.bound,
+        sample_bound=found.hop_bound and found.bound,
         why_no_bound=found.why_no_bound,
         unit=found.unit,
         rows=len(typical),

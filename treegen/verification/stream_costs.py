@@ -38,5 +38,6 @@ def measure_stream(code: Code, rows: Rows, target: Target, data: Any = None) -> 
     between = whole.costs[stream.window :].reshape(-1, stream.hop).sum(axis=1, dtype=np.int64)
     pushes, trees = between - trees[: len(windows)], np.roll(trees, -len(windows))
     costs = [*(round(pushes[:hops].mean()) + trees[: len(rows)]), pushes.max() + trees.max()]
-    why_not = "There is no bound, since the time of a sample depends on those before it."
-    return replace(whole, costs=np.array(costs, np.uint32), bound=None, why_no_bound=why_not)
+    # The last cost joins two runs, one of them with the trees compiled apart, so it may pass every real run.
+    hop_bound = whole.hop_bound and max(whole.hop_bound, int(costs[-1]))
+    return replace(whole, costs=np.array(costs, np.uint32), hop_bound=hop_bound)

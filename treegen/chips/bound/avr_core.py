@@ -5,8 +5,8 @@ from functools import cache, partial
 from typing import Any
 
 from treegen.chips.bound.instructions import Core, Instruction, Step
-from treegen.chips.bound.state import (
-    State,
+from treegen.chips.bound.state import State
+from treegen.chips.bound.values import (
     Test,
     Unknown,
     Value,
@@ -17,12 +17,14 @@ from treegen.chips.bound.state import (
     less,
     most,
     negated,
+    ored,
     signed,
 )
 
 _X, _Y, _Z = 26, 28, 30
 _SP, _RAMPZ, _CARRY, _ZERO, _NEGATIVE, _LESS, _T = range(32, 39)
 _FLAGS = {0: _CARRY, 1: _ZERO, 2: _NEGATIVE, 4: _LESS, 6: _T}  # by their bit in SREG
+_OVERFLOW = 3
 _IO_RAMPZ, _IO_SPL, _IO_SPH, _IO_SREG = 0x3B, 0x3D, 0x3E, 0x3F
 _FLASH = 0x100_0000
 _ENCODINGS = """
@@ -40,7 +42,6 @@ _ENCODINGS = """
     bld 111110sddddd0bbb   sbrc 111111sddddd0bbb
 """
 """A name stands for its counterpart too, which has s = 1: a store, `call`, `sbiw`, `out`, `brbc` or `bst`."""
-_LOGIC = {"or": operator.or_, "eor": operator.xor}
 
 
 @cache
@@ -126,8 +127,10 @@ def _two_operands(name: str, d: int, source: int | None, constant: int) -> Step:
             r[d] = b
         elif name == "and":
             _logical(r, d, s.masked(a, b))
-        elif name in _LOGIC:
-            _logical(r, d, 0 if a is b and name == "eor" else apply(_LOGIC[name], a, b, 255))
+        elif name == "or":
+            _logical(r, d, ored(a, b, 255))
+        elif name == "eor":
+            _logical(r, d, 0 if a is b else apply(operator.xor, a, b, 255))
         else:
             result = _sum(s, a, b, sign, chains)
             r[d] = result if keeps else a
@@ -175,12 +178,8 @@ def _add_to_pair(d: int, amount: int, sign: int, s: State) -> None:
 def _multiply(name: str, d: int, source: int, s: State) -> None:
     r = s.registers
     a, b = r[d], r[source]
-    product = apply(
-        lambda x, y: (x if name == "mul" else signed(x, 8)) * (signed(y, 8) if name == "muls" else y),
-        a,
-        b,
-        0xFFFF,
-    )
+    bits_a, bits_b = 8 + (name == "mul"), 8 + (name != "muls")  # a byte is never negative in nine bits
+    product = apply(lambda x, y: signed(x, bits_a) * signed(y, bits_b), a, b, 0xFFFF)
     _set_pair(r, 0, product)
     r[_CARRY], r[_ZERO] = bit(product, 15), equal(product, 0)
 
@@ -214,6 +213,13 @@ def _push(s: State, value: Value) -> None:
 def _pop(s: State) -> Value:
     s.registers[_SP] = top = apply(operator.add, s.registers[_SP], 1)
     return s.load(top, 1)
+
+
+def _push_or_pop(d: int, pushes: int, s: State) -> None:
+    if pushes:
+        _push(s, s.registers[d])
+    else:
+        s.registers[d] = _pop(s)
 
 
 def _port(d: int, writes: int, port: int, s: State) -> None:
@@ -250,11 +256,7 @@ def _jump(name: str, f: dict[str, int], address: int, following: int, pc_bytes: 
         words: Value = 0
         for _ in range(pc_bytes * (name == "ret")):
             words = apply(lambda high, low: high << 8 | low, words, _pop(s))
-        s.pc = (
-            apply(operator.mul, words if name == "ret" else _pair(s.registers, _Z), 2)
-            if target is None
-            else target
-        )
+        s.pc = target or apply(operator.mul, words if name == "ret" else _pair(s.registers, _Z), 2)
         if calls:
             _call(pc_bytes, s, address + size)
 
@@ -263,10 +265,8 @@ def _jump(name: str, f: dict[str, int], address: int, following: int, pc_bytes: 
 
 
 def _branch(name: str, f: dict[str, int], address: int, following: int) -> Instruction:
-    skipped = 2 if _fields(following)[0] in ("jmp", "lds") else 1
-    target, extra = (
-        (address + 2 + 2 * signed(f["k"], 7), 1) if name == "brbs" else (address + 2 + 2 * skipped, skipped)
-    )
+    extra = 2 if name != "brbs" and _fields(following)[0] in ("jmp", "lds") else 1  # the words skipped
+    target = address + 2 + 2 * (signed(f["k"], 7) if name == "brbs" else extra)
 
     def run(s: State) -> None:
         r = s.registers
@@ -274,9 +274,8 @@ def _branch(name: str, f: dict[str, int], address: int, following: int) -> Instr
             test = equal(r[f["d"]], r[f["r"]])
         elif name == "sbrc":
             test = negated(bit(r[f["d"]], f["b"]))
-        else:  # V is rarely asked for, and H never
-            test = r[_FLAGS[f["b"]]] if f["b"] in _FLAGS else (f["b"], r[_NEGATIVE], r[_LESS], address)
-            test = s.holds(r[_NEGATIVE]) ^ s.holds(r[_LESS]) if f["b"] == 3 else test
+        else:
+            test = s.holds(r[_NEGATIVE]) ^ s.holds(r[_LESS]) if f["b"] == _OVERFLOW else r[_FLAGS[f["b"]]]
         if s.holds(test) != f.get("s", 0):
             s.pc = target
             s.cost += extra
@@ -291,19 +290,16 @@ def _decode(pc_bytes: int, code: bytes, address: int) -> Instruction:
     match name:
         case "ret" | "ijmp" | "jmp" | "rjmp":
             return _jump(name, f, address, following, pc_bytes)
-        case "brbs" | "sbrc" | "cpse" if name != "brbs" or f["b"] not in (5, 7):
+        case "brbs" | "sbrc" | "cpse" if name != "brbs" or f["b"] in (*_FLAGS, _OVERFLOW):
             return _branch(name, f, address, following)
         case "cp" | "cpc" | "sub" | "sbc" | "add" | "adc" | "and" | "or" | "eor" | "mov":
-            step = (
-                _two_operands(name, d + 16, None, f["K"]) if "K" in f else _two_operands(name, d, source, 0)
-            )
+            step = _two_operands(name, d + 16 * ("K" in f), f.get("r"), f.get("K", 0))
             return Instruction(2, 1, (step,), shifts=d if name[:2] == "ad" and d == source else None)
         case "com" | "neg" | "swap" | "inc" | "dec" | "asr" | "lsr" | "ror":
             return Instruction(2, 1, (partial(_one_operand, name, d),), shifts=d if name[-1] == "r" else None)
         case "movw":
-            return Instruction(
-                2, 1, tuple(_two_operands("mov", 2 * d + n, 2 * source + n, 0) for n in (0, 1))
-            )
+            moves = (_two_operands("mov", 2 * d + n, 2 * source + n, 0) for n in (0, 1))
+            return Instruction(2, 1, tuple(moves))
         case "adiw":
             return Instruction(2, 2, (partial(_add_to_pair, 24 + 2 * d, k, 1 - 2 * s),))
         case "mul" | "muls" | "mulsu":
@@ -314,7 +310,9 @@ def _decode(pc_bytes: int, code: bytes, address: int) -> Instruction:
         case "bld":
             return Instruction(2, 1, (partial(_move_bit, d, f["b"], s),))
         case "bset" if f["b"] in (0, 6):
-            return Instruction(2, 1, (lambda state: state.registers.__setitem__(_FLAGS[f["b"]], 1 - s),))
+            return Instruction(
+                2, 1, (lambda state: operator.setitem(state.registers, _FLAGS[f["b"]], 1 - s),)
+            )
         case "nop" | "bset" if f.get("b", 7) == 7:
             return Instruction(2, 1, ())
         case "lpm":
@@ -326,11 +324,7 @@ def _decode(pc_bytes: int, code: bytes, address: int) -> Instruction:
         case "ld" if f["p"] != 1:
             step = partial(_transfer, d, s, (_Z, None, _Y, _X)[f["p"]], -(k == 2), (0, 1, -1)[k])
         case "push":
-            step = (
-                (lambda state: _push(state, state.registers[d]))
-                if s
-                else lambda state: state.registers.__setitem__(d, _pop(state))
-            )
+            step = partial(_push_or_pop, d, s)
         case _:
             raise LookupError(name)
     return Instruction(4 if name == "lds" else 2, 3 if name == "lpm" else 2, (step,), uses_memory=True)
@@ -340,9 +334,9 @@ def avr(flash_bytes: int) -> Core:
     pc_bytes = 3 if flash_bytes > 128 * 1024 else 2
 
     def call(state: State, back: int) -> None:
-        state.registers[:32] = (Unknown(255) if n != 1 else 0 for n in range(32))  # r1 is always zero
+        state.registers[1] = 0  # as the calling convention has it
         _call(pc_bytes, state, back)
 
     return Core(
-        partial(_decode, pc_bytes), 8, 34, 5, _SP, 0xC000, call, ((24, 25), (22, 23)), b"\x08\x95", _FLASH
+        partial(_decode, pc_bytes), 8, 34, 5, _SP, 0x9000, call, ((24, 25), (22, 23)), b"\x08\x95", _FLASH
     )

@@ -21,6 +21,7 @@ class Block:
     end: int
     successors: tuple[int, ...]
     calls: bool
+    is_join: bool = True
     order: tuple[int, ...] = ()
     loops: tuple["Loop", ...] = ()
     """Those around it, outermost first."""
@@ -125,17 +126,15 @@ class Graph:
             if body:
                 inside = [own for start in body for own in new[start].instructions]
                 is_plain = not any(own.uses_memory or own.flow == "call" for own in inside)
-                loop = Loop(
-                    new[head],
-                    is_plain * len({own.shifts for own in inside} - {None}),
-                    (*new[head].order, rank, _LAST),
-                )
+                shifted = len({own.shifts for own in inside} - {None}) if is_plain else 0
+                loop = Loop(new[head], shifted, (*new[head].order, rank, _LAST))
                 for block in map(new.__getitem__, body):
                     block.loops += (loop,)
                     block.order += (rank,)
                     block.exits += (loop,) * (block.is_computed or not body.issuperset(block.successors))
         for start, block in new.items():
             block.order += (ranks[start],)
+            block.is_join = len(sources[start]) > 1
         self.blocks |= new
 
     def _discover(self, roots: list[int]) -> dict[int, Block]:
@@ -157,8 +156,8 @@ class Graph:
 
 
 def _successors(instruction: Instruction, end: int) -> tuple[int, ...]:
-    jumps = instruction.flow in ("branch", "jump") and instruction.target is not None
-    return (instruction.target,) * jumps + (end,) * (instruction.flow != "jump")  # type: ignore[return-value]
+    taken = (instruction.target,) if instruction.target is not None and instruction.flow != "call" else ()
+    return taken if instruction.flow == "jump" else (*taken, end)
 
 
 def _reverse_postorder(roots: list[int], blocks: dict[int, Block]) -> list[int]:

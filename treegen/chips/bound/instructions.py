@@ -20,8 +20,9 @@ class Instruction(NamedTuple):
     target: int | None = None
     """None if a register holds it."""
     shifts: int | None = None
-    """The register that it shifts or doubles."""
+    """The register that it doubles, or shifts by a constant."""
     uses_memory: bool = False
+    """Other than a constant or a local at a fixed place."""
 
 
 @dataclass(frozen=True)

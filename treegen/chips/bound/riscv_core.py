@@ -6,9 +6,9 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from treegen.chips.bound.instructions import Core, Instruction
-from treegen.chips.bound.state import (
+from treegen.chips.bound.state import State
+from treegen.chips.bound.values import (
     WORD,
-    State,
     Test,
     Unknown,
     Value,
@@ -16,8 +16,10 @@ from treegen.chips.bound.state import (
     equal,
     less,
     negated,
+    ored,
     sign_extended,
     signed,
+    total,
 )
 from treegen.chips.timing import disassembler
 
@@ -45,10 +47,10 @@ _TESTS: dict[str, Callable[[Value, Value], Test]] = {
     "bgeu": lambda a, b: negated(less(a, b)),
 }
 _OPERATIONS: dict[str, Callable[[State, Value, Value], Value]] = {
-    "add": lambda s, a, b: a if b == 0 else apply(operator.add, a, b),
-    "sub": lambda s, a, b: apply(operator.sub, a, b),
+    "add": lambda s, a, b: total(a, b),
+    "sub": lambda s, a, b: total(a, b, -1),
     "and": State.masked,
-    "or": lambda s, a, b: apply(operator.or_, a, b),
+    "or": lambda s, a, b: ored(a, b),
     "xor": lambda s, a, b: apply(operator.xor, a, b),
     "sll": lambda s, a, b: s.shifted("lsl", a, s.masked(b, 31, 0)),
     "srl": lambda s, a, b: s.shifted("lsr", a, s.masked(b, 31, 0)),
@@ -91,12 +93,14 @@ def _decode(code: bytes, address: int) -> Instruction:
             r = s.registers
             r[result] = operation(s, r[second], r[third] if reads_third else third)
 
-        shifts = name in ("sll", "srl", "sra") or (name == "add" and words[1] == words[2])
+        shifts = (
+            words[1] == words[2] if name == "add" else name in ("sll", "srl", "sra") and not is_register[2]
+        )
         return Instruction(size, 1, (compute,), shifts=first if shifts else None)
 
     if name in ("lui", "auipc"):
         value = (second << 12) + address * (name == "auipc") & WORD
-        return Instruction(size, 1, (lambda s: s.registers.__setitem__(result, value),))
+        return Instruction(size, 1, (lambda s: operator.setitem(s.registers, result, value),))
 
     if access := re.fullmatch("([ls])([bhw])(u?)", name):
         width = 1 << "bhw".index(access[2])
@@ -108,7 +112,9 @@ def _decode(code: bytes, address: int) -> Instruction:
         def store(s: State) -> None:
             value = s.registers[first]
             is_pushed = (
-                (first, third) == (_RA, _SP) and isinstance(value, int) and s.flash(value, 2) is not None
+                (first, third) == (_RA, _SP)
+                and isinstance(value, int)
+                and s.fixed.constant(value, 2) is not None
             )
             s.store(apply(operator.add, s.registers[third], second), width, value, is_pushed)
 

@@ -1,24 +1,27 @@
 """Following every path through a function at once, to find the most that any can cost.
 
 A test of an unknown splits a path in two, and paths merge where they meet, keeping what both knew. That
-alone bounds branches and counted loops. A loop that no known number ends, such as a table's walker, gets
+alone bounds branches and counted loops. A loop that would go round for ever, as a table's walker does, gets
 another try in which paths merge only if they know the same. Flash is known, so it then takes every way
 through the table.
 """
 
 import heapq
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from dataclasses import dataclass, field
+from typing import Any, NoReturn, TypeAlias
 
 from treegen.chips.bound.graph import Block, Graph, Loop, Program
 from treegen.chips.bound.instructions import Step
-from treegen.chips.bound.state import NoBoundError, State, Undecided, Unknown, merged
+from treegen.chips.bound.state import NoBoundError, State, Undecided
+from treegen.chips.bound.values import Unknown
 
-MOST_STEPS = 1_000_000
+MOST_STEPS = 3_000_000
+"""Instructions followed, with ten for each merge. A step takes a few microseconds."""
 _MOST_CASES = 1024
 _FEW_PATHS = 8
+_SPARE_STEPS = 30_000
 
 Order: TypeAlias = tuple[int, ...]
 
@@ -30,6 +33,28 @@ class _Frame:
     loops: tuple[Loop, ...] = ()
     """Those that its callers are in."""
     caller: "tuple[_Frame, Block] | None" = None
+
+
+@dataclass
+class _Trips:
+    """Through a loop, since it was last entered."""
+
+    count: int = 0
+    was_counted: bool = False
+    """Whether known numbers decided one of this trip's exits."""
+    input_can_end: bool = False
+    _seen: set[Any] = field(default_factory=set)
+
+    def repeats(self, states: list[State], is_exact: bool) -> bool:
+        """Whether these know no more than after an earlier trip, and so would go round for ever."""
+        if len(states) > _FEW_PATHS:
+            return False
+        before = len(self._seen)
+        ranges = tuple(getattr(own, "most", 0) for own in states[0].registers)  # a shift narrows one
+        known = frozenset(state.known(with_offsets=self.was_counted) for state in states)
+        is_blind = self.input_can_end and not (self.was_counted or is_exact)  # what is known ends nothing
+        self._seen.add(ranges if is_blind else (ranges, known))
+        return len(self._seen) == before
 
 
 class _StartAgain(Exception):
@@ -47,14 +72,12 @@ class Search:
         self._exact_trips: set[Loop] = set()
         """In these, they merge at the end of each trip too. So a leaf is still known when it is added up."""
 
-    def returns(self, state: State, entry: int) -> list[State]:
-        """Return the states in which a call may return. No run costs more than the costliest."""
+    def call(self, state: State, entry: int) -> State:
+        """Return what holds once the function has returned, at a cost that no run exceeds."""
         while True:
             self._queue: list[Order] = []
             self._waiting: dict[Order, tuple[_Frame, Block | Loop, list[State]]] = {}
-            self._decided: set[Loop] = set()
-            self._blind_trips: Counter[Loop] = Counter()
-            self._seen: dict[Loop, set[Any]] = {}
+            self._trips: defaultdict[Loop, _Trips] = defaultdict(_Trips)
             self._returned: list[State] = []
             graph = self.program.graph(entry)
             self._wait(_Frame(graph), graph.blocks[entry], [state.copy()])
@@ -69,7 +92,7 @@ class Search:
                 continue
             if not self._returned:
                 raise NoBoundError("the call never returns")
-            return self._returned
+            return self._merged(self._returned)
 
     def _wait(self, frame: _Frame, place: Block | Loop, states: list[State]) -> None:
         order = frame.order + place.order
@@ -80,55 +103,61 @@ class Search:
             heapq.heappush(self._queue, order)
 
     def _end_trip(self, frame: _Frame, loop: Loop, states: list[State]) -> None:
-        around = frame.loops + loop.head.loops[:-1]
-        if loop in self._decided:
-            self._decided.remove(loop)
-        elif loop.shifted:  # it ends by the time that it has shifted every bit out
-            self._blind_trips[loop] += 1
-            if self._blind_trips[loop] > loop.shifted * self.core.bits:
-                return
-        elif loop not in self._exact and not self._is_exact(around):
-            self._exact.add(loop)
-            self._exact_trips.update(around[-1:])
-            raise _StartAgain
-        elif (known := frozenset(state.known() for state in states)) in self._seen.setdefault(loop, set()):
-            raise NoBoundError("nothing in the code limits the trips of one of its loops")
-        else:
-            self._seen[loop].add(known)
-        if loop in self._exact_trips and loop not in self._exact and not self._is_exact(around):
+        trips, around = self._trips[loop], frame.loops + loop.head.loops[:-1]
+        is_exact = loop in self._exact or self._is_exact(around)
+        if not is_exact:
             states = [self._merged(states)]
+        trips.count += 1
+        if loop.shifted:  # if the input can end it, it ends by the time that every bit is shifted out
+            if trips.input_can_end and trips.count > loop.shifted * self.core.bits:
+                return
+        elif trips.repeats(states, is_exact):
+            self._keep_apart((*around, loop))
+        trips.was_counted = False
         for state in states:
             state.facts = {}  # or they would pile up
         self._wait(frame, loop.head, states)
+
+    def _keep_apart(self, loops: tuple[Loop, ...]) -> NoReturn:
+        """Start again, with one more of these loops exact."""
+        for depth in reversed(range(len(loops))):
+            if loops[depth] not in self._exact:
+                self._exact.add(loops[depth])
+                self._exact_trips.update(loops[:depth][-1:])
+                raise _StartAgain
+        raise NoBoundError("nothing in the code limits the trips of one of its loops")
 
     def _is_exact(self, loops: tuple[Loop, ...]) -> bool:
         return not (self._exact.isdisjoint(loops) and self._exact_trips.isdisjoint(loops))
 
     def _merged(self, states: list[State]) -> State:
         self.steps += 10 * (len(states) - 1)
-        return merged(states, self.core.registers)
+        for other in states[1:]:
+            states[0].absorb(other, self.core.registers)
+        return states[0]
 
     def _thinned(self, states: list[State], loops: tuple[Loop, ...]) -> list[State]:
-        if self._is_exact(loops):
-            alike: dict[Any, list[State]] = {}
-            for state in states:
-                alike.setdefault(state.known(), []).append(state)
-            return [self._merged(own) if len(own) > 1 else own[0] for own in alike.values()]
-        if loops:
+        """Merge the paths that have met, as far as these loops allow."""
+        if loops and not self._is_exact(loops):
             return [self._merged(states)]
-        # The costliest path stays apart, since what made it slow often spares it the next slow test.
+        alike: dict[Any, list[State]] = {}
+        for state in states:
+            alike.setdefault(state.known(), []).append(state)
+        states = [self._merged(own) if len(own) > 1 else own[0] for own in alike.values()]
+        kept = _FEW_PATHS if self.steps < _SPARE_STEPS else 1
+        if loops or len(states) <= kept + 1:
+            return states
+        # The costliest paths stay apart, since what made them slow often spares them the next slow test.
         states.sort(key=lambda state: state.cost)
-        return [self._merged(states[:-1]), states[-1]]
+        return [self._merged(states[:-kept]), *states[-kept:]]
 
     def _run(self, frame: _Frame, block: Block, states: list[State]) -> None:
         loops = frame.loops + block.loops
-        if len(states) > 1:
+        if len(states) > 1 and (block.is_join or not self._is_exact(loops)):
             states = self._thinned(states, loops)
         ends: dict[Any, list[State]] = {}
         for state in states:
-            for end in (
-                self._cases(block, state, loops) if block.is_computed else self._through(block, state, loops)
-            ):
+            for end in (self._cases if block.is_computed else self._through)(block, state, loops):
                 ends.setdefault(end.pc, []).append(end)
         if block.is_computed and not block.calls:
             back = frame.caller[1].end if frame.caller else self.exit
@@ -139,11 +168,8 @@ class Search:
         for address, arriving in ends.items():
             if block.calls and address != block.end:
                 graph = self.program.graph(address)
-                self._wait(
-                    _Frame(graph, frame.order + block.order, loops, (frame, block)),
-                    graph.blocks[address],
-                    arriving,
-                )
+                callee = _Frame(graph, frame.order + block.order, loops, (frame, block))
+                self._wait(callee, graph.blocks[address], arriving)
             else:
                 self._go(frame, block, frame.graph.blocks[address], arriving)
 
@@ -153,8 +179,7 @@ class Search:
             return
         for loop in block.loops:
             if loop not in source.loops:
-                self._decided.discard(loop)
-                self._blind_trips[loop], self._seen[loop] = 0, set()
+                self._trips[loop] = _Trips()
         self._wait(frame, block, states)
 
     def _return(self, frame: _Frame, states: list[State]) -> None:
@@ -186,8 +211,11 @@ class Search:
             self.steps += len(states)
         if self.steps > MOST_STEPS:
             raise NoBoundError(f"following every path takes over {MOST_STEPS:,} steps")
-        if block.exits and all(own.pc == states[0].pc for own in states):
-            self._decided.update(block.exits)
+        for loop in block.exits:
+            if len(states) == 1 or all(own.pc == states[0].pc for own in states):
+                self._trips[loop].was_counted = True
+            else:
+                self._trips[loop].input_can_end = True
         return states
 
     def _cases(self, block: Block, state: State, loops: tuple[Loop, ...]) -> Iterator[State]:

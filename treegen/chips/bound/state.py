@@ -1,97 +1,35 @@
 """What is known of a chip's registers and memory at one point of a program, whatever its input was."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
-WORD = 0xFFFF_FFFF
+from treegen.chips.bound.values import Test, Unknown, Value, any_test, bit, most, signed
 
 
 class NoBoundError(Exception):
     """The message completes "There is no bound, since"."""
 
 
-class Unknown:
-    """A number from 0 to `most` that depends on the input. One object always stands for one number."""
-
-    __slots__ = ("difference", "most", "source")
-
-    def __init__(self, most: int = WORD, source: Any = None) -> None:
-        self.most = most
-        self.source = source
-        """What it was worked out from, which leads from a jump table's entry back to its index."""
-        self.difference: tuple[Value, Value] | None = None
-
-
-Value: TypeAlias = int | Unknown
-Test: TypeAlias = int | tuple[Any, ...]
-"""0, 1, or a question about unknowns, such as ("<", x, 5). Equal questions get one answer on a path."""
-
-
 class Undecided(Exception):
     """An instruction needs the answer to a Test. It has changed nothing yet."""
 
 
-def negated(test: Test) -> Test:
-    if isinstance(test, int):
-        return 1 - test
-    return test[1] if test[0] == "not" else ("not", test)
+class Fixed(NamedTuple):
+    """What holds on every path."""
 
-
-def any_test() -> Test:
-    return ("?", Unknown())
-
-
-def signed(value: int, bits: int = 32) -> int:
-    return value - (value >> bits - 1 << bits)
-
-
-def sign_extended(value: Value, bits: int) -> Value:
-    if isinstance(value, int):
-        return signed(value, bits) & WORD
-    return Unknown(WORD, value) if bits < 32 and value.most >> bits - 1 else value
-
-
-def bit(value: Value, place: int) -> Test:
-    if isinstance(value, int):
-        return value >> place & 1
-    return ("bit", value, place) if value.most >> place else 0
-
-
-def equal(a: Value, b: Value) -> Test:
-    return int(a == b) if a is b or (isinstance(a, int) and isinstance(b, int)) else ("=", a, b)
-
-
-def less(a: Value, b: Value, sign: int = 0) -> Test:
-    """Compare, as signed numbers if `sign` is the value of their sign bit."""
-    if isinstance(a, int):
-        if isinstance(b, int):
-            return int(a ^ sign < b ^ sign)
-        top = 2 * sign - 1 if sign else WORD
-        return 0 if a ^ sign == top else negated(less(b, a + 1 & top, sign))
-    if sign and b == 0:
-        return bit(a, sign.bit_length() - 1)
-    if sign and max(a.most, most(b)) >= sign:
-        return ("signed <", a, b)
-    return 0 if b == 0 else 1 if isinstance(b, int) and a.most < b else ("<", a, b)
-
-
-def most(value: Value) -> int:
-    return value if isinstance(value, int) else value.most
-
-
-def apply(operation: Callable[[int, int], int], a: Value, b: Value = 0, top: int = WORD) -> Value:
-    if isinstance(a, int):
-        return operation(a, b) & top if isinstance(b, int) else Unknown(top, b)
-    return Unknown(top, a)
+    constant: Callable[[int, int], int | None]
+    """Gives the bytes at an address, if they are in flash."""
+    counters: frozenset[int] = frozenset()
+    """Addresses of static data that is in no array."""
 
 
 class State:
     """`registers` ends with the flags, as Tests. A cell of `memory` is (size, value, is_pushed)."""
 
-    __slots__ = ("answers", "cost", "facts", "flash", "memory", "pc", "registers")
+    __slots__ = ("answers", "cost", "facts", "fixed", "memory", "pc", "registers")
 
-    def __init__(self, registers: list[Any], flash: Callable[[int, int], int | None]) -> None:
-        self.registers, self.flash = registers, flash
+    def __init__(self, registers: list[Any], fixed: Fixed) -> None:
+        self.registers, self.fixed = registers, fixed
         self.memory: dict[int, tuple[int, Value, bool]] = {}
         self.facts: dict[Any, int] = {}
         """The answer that this path gave to a Test, and the most that this leaves an Unknown."""
@@ -101,7 +39,7 @@ class State:
         self.cost = 0
 
     def copy(self) -> "State":
-        twin = State(self.registers.copy(), self.flash)
+        twin = State(self.registers.copy(), self.fixed)
         twin.memory, twin.facts = self.memory.copy(), self.facts.copy()
         twin.pc, twin.cost = self.pc, self.cost
         return twin
@@ -157,12 +95,10 @@ class State:
             kept = top >> count if kind == "lsl" else top << min(count, bits - (kind == "asr")) & top
             value = self.masked(value, kept, 1)
         if not isinstance(value, int):
-            return Unknown(
-                min(top, {"lsl": value.most << count, "lsr": value.most >> count}.get(kind, top)), value
-            )
-        return (
-            value << count if kind == "lsl" else (signed(value, bits) if kind == "asr" else value) >> count
-        ) & top
+            highest = {"lsl": value.most << count, "lsr": value.most >> count}.get(kind, top)
+            return Unknown(min(top, highest), value)
+        value = signed(value, bits) if kind == "asr" else value
+        return (value << count if kind == "lsl" else value >> count) & top
 
     def load(self, address: Value, size: int) -> Value:
         top = (1 << 8 * size) - 1
@@ -170,7 +106,7 @@ class State:
             return Unknown(top, address)
         if (cell := self.memory.get(address)) and cell[0] == size:
             return cell[1]
-        if (constant := self.flash(address, size)) is not None:
+        if (constant := self.fixed.constant(address, size)) is not None:
             return constant
         if not (cells := self._overlapping(address, size)):
             self.memory[address] = (size, value := Unknown(top), False)  # so that a second load agrees
@@ -182,13 +118,13 @@ class State:
 
     def store(self, address: Value, size: int, value: Value, is_pushed: bool = False) -> None:
         if not isinstance(address, int):  # it lies in some array, and saved registers lie in none
-            self.memory = {at: cell for at, cell in self.memory.items() if cell[2]}
+            self.memory = {at: own for at, own in self.memory.items() if own[2] or at in self.fixed.counters}
             return
         if (cell := self.memory.get(address)) is None or cell[0] != size:
             for start in self._overlapping(address, size):
-                rest = [(at, byte) for at, byte in self._bytes(start) if not 0 <= at - address < size]
-                del self.memory[start]
-                self.memory.update((at, (1, byte, False)) for at, byte in rest)
+                self._split(start)
+            for at in range(address + 1, address + size):
+                self.memory.pop(at, None)
         self.memory[address] = (size, self.masked(value, (1 << 8 * size) - 1, 0), is_pushed)
 
     def _overlapping(self, address: int, size: int) -> list[int]:
@@ -197,14 +133,21 @@ class State:
             at for at in range(address - 3, address + size) if at in memory and at + memory[at][0] > address
         ]
 
+    def _split(self, start: int) -> None:
+        """Turn a cell into those of its bytes that are known."""
+        known = self._bytes(start)
+        del self.memory[start]
+        self.memory.update((at, (1, byte, False)) for at, byte in known)
+
     def _bytes(self, start: int) -> list[tuple[int, int]]:
         size, value, _ = self.memory[start]
         return list(enumerate(value.to_bytes(size, "little"), start)) if isinstance(value, int) else []
 
-    def known(self) -> tuple[Any, ...]:
-        """Return a key that is equal for states which know the same numbers."""
+    def known(self, with_offsets: bool = True) -> tuple[Any, ...]:
+        """Return a key that is equal for states which know the same numbers and offsets of unknowns."""
         cells = frozenset([(at, cell[1]) for at, cell in self.memory.items() if type(cell[1]) is int])
-        return cells, *[value if type(value) is int else None for value in self.registers]
+        lines = [own.line[1:] for own in self.registers if with_offsets and type(own) is Unknown and own.line]
+        return cells, *lines, *[own if type(own) is int else None for own in self.registers]
 
     def sharpened(self, earlier: "State") -> "State":
         """Put in the numbers that unknowns have been found to equal since then."""
@@ -224,24 +167,32 @@ class State:
         }
         return twin
 
+    def absorb(self, other: "State", first_flag: int) -> None:
+        """Keep only what holds in the other state too, at the higher cost."""
+        roots: dict[tuple[Unknown, Unknown], Unknown] = {}
 
-def merged(states: Sequence[State], first_flag: int) -> State:
-    """Reduce the first state to what holds in all of them, at the highest of their costs."""
-    state = states[0]
-    registers = state.registers
-    for other in states[1:]:
-        if registers != other.registers:
-            for index, (a, b) in enumerate(zip(registers, other.registers, strict=True)):
-                if a != b:
-                    registers[index] = (
-                        Unknown(max(state.most(a), other.most(b))) if index < first_flag else any_test()
-                    )
-        if state.memory != other.memory:
-            state.memory = {
-                at: a if a == b else (a[0], Unknown(max(state.most(a[1]), other.most(b[1]))), False)
-                for at, a in state.memory.items()
+        def either(a: Value, b: Value) -> Value:
+            result = Unknown(max(self.most(a), other.most(b)))
+            if isinstance(a, int) or isinstance(b, int):
+                return result
+            (x, *line), (y, *other_line) = a.line or (a, 1, 0), b.line or (b, 1, 0)
+            if line == other_line:  # so that numbers which were related in both states still are
+                root = x if x is y else roots.setdefault((x, y), Unknown(max(self.most(x), other.most(y))))
+                result.line = root, line[0], line[1]
+                return root if line == [1, 0] else result
+            return result
+
+        for index, (a, b) in enumerate(zip(self.registers, other.registers, strict=True)):
+            if a != b:
+                self.registers[index] = either(a, b) if index < first_flag else any_test()
+        if self.memory != other.memory:
+            for at in [at for at, a in self.memory.items() if other.memory.get(at, a)[0] != a[0]]:
+                self._split(at)
+                other._split(at)
+            self.memory = {
+                at: a if a == b else (a[0], either(a[1], b[1]), False)
+                for at, a in self.memory.items()
                 if (b := other.memory.get(at)) and a[0] == b[0]
             }
-        state.facts = dict(state.facts.items() & other.facts.items())
-        state.cost = max(state.cost, other.cost)
-    return state
+        self.facts = dict(self.facts.items() & other.facts.items())
+        self.cost = max(self.cost, other.cost)

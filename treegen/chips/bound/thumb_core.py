@@ -6,10 +6,10 @@ from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import Any, TypeAlias
 
-from treegen.chips.bound.instructions import Core, Instruction, Step
-from treegen.chips.bound.state import (
+from treegen.chips.bound.instructions import Core, Flow, Instruction, Step
+from treegen.chips.bound.state import State
+from treegen.chips.bound.values import (
     WORD,
-    State,
     Test,
     Unknown,
     Value,
@@ -19,19 +19,20 @@ from treegen.chips.bound.state import (
     equal,
     less,
     negated,
+    ored,
     sign_extended,
     signed,
+    total,
 )
 from treegen.chips.timing import disassembler, price
 
 Operand: TypeAlias = Callable[[State], Value]
 
-_NUMBERS = {f"r{n}": n for n in range(13)} | dict(
-    zip(("sb", "sl", "fp", "ip", "sp", "lr", "pc"), range(9, 16), strict=True)
-)
+_NAMES = "r0 r1 r2 r3 r4 r5 r6 r7 r8 sb sl fp ip sp lr pc"
+_NUMBERS = {name: number for number, name in enumerate(_NAMES.split())}
 _SP, _LR, _PC, _N, _Z, _C, _LESS = range(13, 20)  # the last is N != V, which is all that code asks of V
 _SIGN = 2**31
-_CONDITIONS = "eq ne hs lo mi pl vs vc hi ls ge lt gt le".split()  # noqa: SIM905
+_CONDITIONS = ("eq", "ne", "hs", "lo", "mi", "pl", "vs", "vc", "hi", "ls", "ge", "lt", "gt", "le")
 _SHIFTS = ("lsl", "lsr", "asr", "ror")
 _LOGIC: dict[str, Callable[[State, Value, Value], Value]] = {
     "mov": lambda s, a, b: b,
@@ -39,7 +40,7 @@ _LOGIC: dict[str, Callable[[State, Value, Value], Value]] = {
     "and": State.masked,
     "tst": State.masked,
     "bic": lambda s, a, b: s.masked(a, apply(operator.xor, b, WORD)),
-    "orr": lambda s, a, b: apply(operator.or_, a, b),
+    "orr": lambda s, a, b: ored(a, b),
     "orn": lambda s, a, b: apply(lambda x, y: x | ~y, a, b),
     "eor": lambda s, a, b: apply(operator.xor, a, b),
     "teq": lambda s, a, b: apply(operator.xor, a, b),
@@ -94,35 +95,27 @@ def _holds(s: State, condition: str) -> int:
     return (not (s.holds(below) or s.holds(r[_Z]))) ^ is_opposite
 
 
-def _sum(s: State, a: Any, b: Any, subtracts: bool, carry: Test, sets_flags: bool) -> Value:
-    """Add with carry, or subtract, in which a carry of 1 borrows nothing."""
+def _sum(s: State, a: Value, b: Value, sign: int, carry: Test, sets_flags: bool) -> Value:
+    """Return a + sign * b with the carry, of which 1 borrows nothing in a subtraction."""
     flags: tuple[Test, ...]
-    x, y = a, b
-    if subtracts and a is b:
-        x = y = 0
-    elif isinstance(b, Unknown) and subtracts and b.difference and b.difference[0] is a:  # a - (a - k)
-        x, y = b.difference[1], 0
-    elif not subtracts and any(
-        getattr(p, "difference", None) == (0, q) for p, q in ((a, b), (b, a))
-    ):  # a + (0 - a)
-        x = y = 0
-    result: Value
-    if isinstance(x, int) and isinstance(y, int):
-        y, carry = y ^ WORD * subtracts, s.holds(carry)
-        result = (total := x + y + carry) & WORD
-        flags = result >> 31, int(not result), total >> 32, int(signed(x) + signed(y) + carry < 0)
-        if sets_flags and (isinstance(a, Unknown) or isinstance(b, Unknown)) and not (subtracts and a is b):
-            flags = *flags[:2], any_test(), any_test()
+    if sign < 0 and a is b:
+        a = b = 0
+    result = total(a, b, sign)
+    if isinstance(carry, int) or isinstance(result, int):
+        carry = s.holds(carry)
+        result = total(result, extra) if (extra := carry - (sign < 0)) else result
     else:
-        result = Unknown(WORD, b if isinstance(a, int) else a)
-        if subtracts and carry == 1:
-            result.difference = a, b
-            flags = bit(a if b == 0 else result, 31), equal(a, b), negated(less(a, b)), less(a, b, _SIGN)
-        else:
-            flags = bit(result, 31), equal(result, 0), ("carry", a, b, subtracts, carry), any_test()
-        result = a if b == 0 and carry == subtracts else result
-    if sets_flags:
-        s.registers[_N:] = flags
+        result = Unknown(WORD, result)
+    if not sets_flags:
+        return result
+    if isinstance(a, int) and isinstance(b, int) and isinstance(carry, int):
+        b ^= WORD * (sign < 0)
+        flags = equal(result, 0), a + b + carry >> 32, int(signed(a) + signed(b) + carry < 0)
+    elif sign < 0 and carry == 1:
+        flags = equal(a, b), negated(less(a, b)), less(a, b, _SIGN)
+    else:
+        flags = equal(result, 0), ("carry", a, b, sign, carry), any_test()
+    s.registers[_N:] = bit(result, 31), *flags
     return result
 
 
@@ -160,12 +153,10 @@ def _arithmetic(name: str, sets_flags: bool, words: list[str], address: int) -> 
     shift = words.pop() if words[-1][:3] in (*_SHIFTS, "rrx") else ""
     result, compares = _NUMBERS[words[0]], name in ("cmp", "cmn", "tst", "teq")
     is_aligned = words[-2] == "pc" and words[-1][0] == "#"
-    left, right = (
-        _operand(words[-2], address & ~3 if is_aligned else address),
-        _operand(words[-1], address, shift),
-    )
+    left = _operand(words[-2], address & ~3 if is_aligned else address)
+    right = _operand(words[-1], address, shift)
     left, right = (right, left) if name == "rsb" else (left, right)
-    subtracts, logic = name in ("sub", "sbc", "rsb", "cmp"), _LOGIC.get(name)
+    sign, logic = -1 if name in ("sub", "sbc", "rsb", "cmp") else 1, _LOGIC.get(name)
     keeps_carry = not shift and (words[-1] in _NUMBERS or 0 <= int(words[-1][1:], 0) < 256)
     sets_flags |= compares
 
@@ -178,11 +169,12 @@ def _arithmetic(name: str, sets_flags: bool, words: list[str], address: int) -> 
         elif name in _SHIFTS:
             value = _shifted(s, name, a, b)
             if sets_flags:
-                is_plain = isinstance(b, int) and 0 < b <= 32
-                last_out = bit(a, 32 - b if name == "lsl" else b - 1) if is_plain else any_test()  # type: ignore[operator]
-                _set_flags(r, value, r[_C] if b == 0 else last_out)
+                last_out = r[_C] if b == 0 else any_test()
+                if isinstance(b, int) and 0 < b <= 32:
+                    last_out = bit(a, 32 - b if name == "lsl" else b - 1)
+                _set_flags(r, value, last_out)
         else:
-            value = _sum(s, a, b, subtracts, r[_C] if name in ("adc", "sbc") else int(subtracts), sets_flags)
+            value = _sum(s, a, b, sign, r[_C] if name in ("adc", "sbc") else int(sign < 0), sets_flags)
         if not compares:
             _put(s, result, value)
 
@@ -194,12 +186,8 @@ def _transfer(name: str, text: str, address: int) -> Step:
     loads, width = bool(re.match("v?(ld|pop)", name)), {"b": 1, "h": 2}.get(name[-1], 4)
     if "{" in text:
         base_name, _, listed = text.rpartition("{")
-        base_name, width = base_name or "sp!", 4
-        base, writes_back, words = (
-            _NUMBERS[base_name.strip("!, ")],
-            "!" in base_name,
-            re.findall(r"\w+", listed),
-        )
+        base_name, width, words = base_name or "sp!", 4, re.findall(r"\w+", listed)
+        base, writes_back = _NUMBERS[base_name.strip("!, ")], "!" in base_name
     else:
         listed, inside, after = re.split(r"[][]", text)
         words, (base_name, *index) = re.findall(r"\w+", listed), inside.split(", ")
@@ -216,13 +204,13 @@ def _transfer(name: str, text: str, address: int) -> Step:
         r = s.registers
         start = address + 4 & ~3 if base == _PC else r[base]
         moved = apply(operator.add, start, step(s))
-        at, stored = moved if is_before else start, r.copy()
+        at, stored = moved if is_before else start, r if loads else r.copy()
         if writes_back:
             r[base] = moved
         for register in registers:
             if not loads:
                 value = Unknown() if register is None else stored[register]
-                s.store(at, width, value, name == "push" and (register or 0) > 3)
+                s.store(at, width, value, base == _SP and writes_back and (register or 0) > 3)
             elif register is not None:
                 value = s.load(at, width)
                 _put(s, register, sign_extended(value, 8 * width) if name.startswith("ldrs") else value)
@@ -240,10 +228,7 @@ def _unfollowed(name: str, words: list[str]) -> Step:
         r = s.registers
         if name == "umull":
             product = apply(operator.mul, r[_NUMBERS[words[2]]], r[_NUMBERS[words[3]]], 2**64 - 1)
-            r[results[0]], r[results[1]] = (
-                apply(operator.and_, product, WORD),
-                apply(operator.rshift, product, 32),
-            )
+            r[results[0]], r[results[1]] = (apply(operator.rshift, product, by) for by in (0, 32))
             return
         for register in results:
             r[register] = Unknown()
@@ -301,13 +286,13 @@ def _unconditional(name: str, text: str, address: int, size: int) -> Instruction
     else:
         raise LookupError(name)
     doubles = plain in ("add", "adc") and words[-1] == words[-2]
-    shifts = _NUMBERS.get(words[0]) if doubles or re.search("ls[lr]|asr|rrx", name + text) else None
-    return Instruction(
-        size, 0, (step,), "jump" if words[0] == "pc" or "pc}" in text else "on", None, shifts, uses_memory
-    )
+    shifts = doubles or re.search("(ls[lr]|asr).*#|rrx", name + text)
+    flow: Flow = "jump" if words[0] == "pc" or "pc}" in text else "on"
+    is_indirect = uses_memory and not re.search(r"\[(pc|sp)(, #|\])", text)
+    return Instruction(size, 0, (step,), flow, None, _NUMBERS.get(words[0]) if shifts else None, is_indirect)
 
 
-def _when(condition: str, step: Step, penalty: int, s: State) -> None:
+def _when(condition: str, penalty: int, step: Step, s: State) -> None:
     if _holds(s, condition):
         step(s)
         s.cost += penalty
@@ -330,14 +315,10 @@ def _decode(chip: str, code: bytes, address: int) -> Instruction:
         is_doubtful = chip == "cortex-m0plus" and "pc}" in text
         if guarded or (name[0] == "b" and name[1:] in _CONDITIONS):
             name, condition = name[:-2], name[-2:]
-        own = _unconditional(
-            name, text, address if name in ("b", "bl") else address + offset, size + offset * (name == "bl")
-        )
-        steps = (
-            tuple(partial(_when, condition, step, cost.jumping - cost.straight) for step in own.steps)
-            if condition
-            else own.steps
-        )
+        start = 0 if name in ("b", "bl") else offset  # their targets count from the start of the code
+        own = _unconditional(name, text, address + start, offset + size - start)
+        penalty = cost.jumping - cost.straight
+        steps = tuple(partial(_when, condition, penalty, step) if condition else step for step in own.steps)
         whole = Instruction(
             whole.size + size,
             whole.cost + cost.straight + is_doubtful,
