@@ -31,7 +31,7 @@ test: setup lint ## Check style and types, then run the tests
 test-oldest: setup $(OLDEST)/.test ## Run the tests on the oldest library versions that pyproject.toml allows
 	PATH="$(abspath $(OLDEST))/bin:$$PATH" $(OLDEST)/bin/python -m pytest -n 2 $(TESTS)
 
-flash-demo: setup ## Flash a simulated Uno and a simulated Cortex-M board
+flash-demo: setup ## Flash simulated boards, and go from a recorded signal to its class
 	$(PYTHON) -m tests.support.boards.demo
 
 bench: setup $(VENV)/.bench ## Measure treegen beside other exporters

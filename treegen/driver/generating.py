@@ -34,7 +34,7 @@ def generate_code(opened: Opened, asked: CodeOptions, usual: Sequence[Language],
 
 
 def require_trusted(codes: Sequence[Code], opened: Opened, log: Log) -> None:
-    """rustc has miscompiled ensembles for AVR, so one is written only after it has passed there."""
+    """rustc has miscompiled ensembles and streams for AVR, so one is written only after it has passed there."""
     if risky := [code for code in codes if _is_miscompiled(code.backend, code.plan.model, code.plan.options)]:
         from treegen.verification import check
 
@@ -42,17 +42,17 @@ def require_trusted(codes: Sequence[Code], opened: Opened, log: Log) -> None:
             check(risky, [risky[0].plan.options.chip], opened.source, opened.data, log.progress).require()
         except CheckError as error:
             raise CheckError(
-                f"{error}\n\nA Rust ensemble for AVR is written only once it has passed there. Use C instead."
+                f"{error}\n\nSuch Rust for AVR is written only once it has passed there. Use C instead."
             ) from error
 
 
 def _is_miscompiled(backend: Backend, model: Model, options: Options) -> bool:
-    return not backend.is_header and options.traits.is_8_bit and len(model.trees) > 1
+    return not backend.is_header and options.traits.is_8_bit and bool(model.trees[1:] or model.stream)
 
 
 def _against(backend: Backend, model: Model, options: Options) -> str:
     if _is_miscompiled(backend, model, options):
-        return "rustc has miscompiled ensembles for AVR"
+        return "rustc has miscompiled such code for AVR"
     if not backend.supports(options):
         return "it would keep this layout's tables in an AVR's RAM"
     if model.budget and backend.name not in model.budget.languages:
