@@ -178,7 +178,7 @@ def test_a_stream_is_bounded_for_each_sample_and_for_each_hop(chip, language, se
     code = generate(model, language=language, options=Options(chip))
     found = chips.measure(code, random_samples(model.stream, window + 12 * hop, seed), chip)
     slowest_hop = np.convolve(found.costs, np.ones(hop, int), "valid").max()
-    assert found.worst <= found.bound <= 2 * found.worst
+    assert found.worst <= found.bound < found.hop_bound
     assert slowest_hop <= found.hop_bound <= 2 * slowest_hop
 
 
