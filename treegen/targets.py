@@ -70,6 +70,8 @@ class Options:
     """None lets the chip's cost model choose."""
     inputs: InputForm | None = None
     """None gives a struct for named features and an array for unnamed ones."""
+    branch_flash: int = 0
+    """About how many bytes a table may spend on keeping its busiest splits as branches. A budget sets it."""
 
     def __post_init__(self) -> None:
         require_choice("chip", self.chip, CHIPS)

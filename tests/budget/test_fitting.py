@@ -67,9 +67,18 @@ def test_limits_on_cycles_and_ram_hold_on_the_simulated_chip():
     y = (x[:, 0] + x[:, 1] > 31).astype(int)
     model = treegen.fit_budget(x, y, flash="2k", chip="avr", ram=16, cycles=45, jobs=1)
     measured = chips.measure(generate(model, options=Options("avr")), model.encode(x), "avr")
-    assert measured.worst <= 45 and measured.ram <= 16 and measured.flash <= 2048
+    assert measured.bound <= 45 and measured.ram <= 16 and measured.flash <= 2048
     assert model.leaf_count > 2
     np.testing.assert_array_equal(measured.answers.classes, model.predict(x))
+
+
+def test_a_search_keeps_to_a_time_of_its_own(monkeypatch):
+    monkeypatch.setattr("treegen.budget.search._USUAL_CYCLES", 1200)
+    x, y = oblique(900)
+    model = treegen.fit_budget(x, y, flash=800, chip="cortex-m0plus", language="c", jobs=1)
+    code = generate(model, options=model.options())
+    assert chips.measure(code, model.encode(x[:50]), "cortex-m0plus", needs_bound=False).mean < 1300
+    assert len(model.trees) > 1
 
 
 def test_a_budget_that_nothing_fits_names_one_that_would():

@@ -9,7 +9,7 @@ import pytest
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 import treegen
-from tests.support.models import KINDS, balanced_tree, floats, random_model
+from tests.support.models import KINDS, balanced_tree, floats, random_model, with_a_shortcut
 from tests.support.trials import Trial, faults
 from treegen.chips import Target
 from treegen.layouts import Options, plan
@@ -90,3 +90,20 @@ def test_the_three_settings_trade_flash_for_time():
     quick, small, densest = (plan(model, Options("cortex-m0plus", *own)) for own in settings)
     assert quick.flash > small.flash > densest.flash
     assert quick.cycles < small.cycles < densest.cycles
+
+
+@pytest.mark.parametrize(("language", "seeds"), [("c", range(12)), ("rust", range(12, 24))])
+def test_a_table_with_its_busiest_parts_as_branches_answers_rightly(language, seeds):
+    trials = [Trial(f"m{seed}", random_model(seed, KINDS[seed % len(KINDS)])) for seed in seeds]
+    entries = [(own, own.code(language, Options(layout="table", branch_flash=200))) for own in trials]
+    assert faults(entries, Target(level="-O0")) == []
+    programs = [code.plan.program for _, code in entries]
+    assert any(own.busy for own in programs)
+    assert any(own.ensemble and len(own.ensemble.terms) > 1 for own in programs)
+
+
+def test_a_shortcut_goes_before_a_table_too():
+    trial = Trial("m", with_a_shortcut("votes"))
+    code = trial.code("c", Options(layout="table"), tuned=True)
+    assert code.plan.program.defers and code.plan.program.ensemble.terms[0].routine.kind == "table"
+    assert faults([(trial, code)], Target()) == []

@@ -1,39 +1,67 @@
 """Holding a model that is already trained to a budget. Only its code may change, never its answers."""
 
 from bisect import bisect_right
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
-from treegen.budget.sizing import UNITS, Meter, Size
+from treegen.budget.sizing import UNITS, Meter, Size, densest
 from treegen.errors import CheckError
 from treegen.layouts import UnfitLayoutError
 from treegen.model import Budget, Model, Rows
+from treegen.targets import GOALS
+
+_TRIES = 3
+_LEAST_SPARE = 64  # bytes
 
 
 def budget_that_fits(model: Model, budget: Budget, rows: Rows | None = None) -> tuple[Budget, list[str]]:
     """Return the budget with the options of the fastest code that fits, for `Model.budget`, and notes."""
     rows = np.empty((0, len(model.features))) if rows is None else rows
-    faster = None if budget.optimize else faster_code(model, budget, rows)
-    meter = Meter(budget.tuned(budget.optimize or "size"), rows)
-    if not faster and meter.budget.optimize == "size" and _size(model, meter).load(budget) > 1:
-        meter = Meter(budget.tuned("size", "packed"), rows)
-    tuned, size = faster or (meter.budget, _size(model, meter))
-    if size.load(tuned) > 1:
-        raise CheckError(f"{_excess(size, budget)} {_advice(model, meter)}")
-    form = "as a table" if tuned.options.layout else f"tuned for {tuned.optimize}"
+    if not (found := fastest_code(model, budget, rows)):
+        meter = Meter(budget if budget.options.optimize == "speed" else densest(budget), rows)
+        raise CheckError(f"{_excess(_size(model, meter), budget)} {_advice(model, meter)}")
+    tuned, size = found
+    form = f"tuned for {tuned.optimize}" if tuned.options.layout in (None, "branches") else "as a table"
+    form += " with its busiest parts as branches" * bool(tuned.options.branch_flash)
     share = f"{size.flash:,} of the {budget.flash:,} bytes on {budget.measured_on}"
     return tuned, [f"The whole model, {form}, takes {share}.", *size.doubts(tuned)]
 
 
-def faster_code(model: Model, budget: Budget, rows: Rows) -> tuple[Budget, Size] | None:
-    """Try code tuned for speed, and then a table, which is still many times faster than the smallest."""
-    for tuned in (budget.tuned("speed"), budget.tuned("speed", "table")):
-        with suppress(UnfitLayoutError):
-            if (size := _size(model, Meter(tuned, rows))).load(tuned) <= 1:
-                return tuned, size
-    return None
+def fastest_code(model: Model, budget: Budget, rows: Rows) -> tuple[Budget, Size] | None:
+    """Go down the curve from branches to the densest table, and spend what a table leaves on branches."""
+
+    def first(*choices: Budget) -> tuple[Budget, Size] | None:
+        for tuned in choices:
+            with suppress(UnfitLayoutError):
+                if (size := _size(model, Meter(tuned, rows))).load(tuned) <= 1:
+                    return tuned, size
+        return None
+
+    smallest = budget.tuned("size"), densest(budget)
+    if budget.optimize:
+        return first(*smallest) if budget.optimize == "size" else first(budget)
+    if found := first(budget.tuned("speed"), budget.tuned("size", "branches")):
+        return found
+    tables = list[tuple[Budget, Size]]()
+    with suppress(UnfitLayoutError):
+        tables = [own for goal in GOALS for own in _filling(model, budget.tuned(goal, "table"), rows)]
+    fit = (own for own in tables if own[1].load(budget) <= 1)
+    return min(fit, key=lambda own: own[1].mean, default=None) or first(*smallest)
+
+
+def _filling(model: Model, budget: Budget, rows: Rows) -> Iterator[tuple[Budget, Size]]:
+    """Yield a table, and then a few that close in on the limit, since branches are priced by an estimate."""
+    size = bare = _size(model, Meter(budget, rows))
+    yield budget, size
+    spare, tried = budget.flash - bare.needs()["flash"], [0]
+    while spare >= _LEAST_SPARE and len(tried) <= _TRIES and not 0.97 < size.loads(budget)["flash"] <= 1:
+        grown = size.flash - bare.flash
+        tried.append(round((1 - 0.02 * len(tried)) * spare * (tried[-1] / grown if grown > 0 else 1)))
+        tuned = budget.tuned(budget.options.optimize, "table", tried[-1])
+        yield tuned, (size := _size(model, Meter(tuned, rows)))
 
 
 def _size(model: Model, meter: Meter) -> Size:
@@ -42,6 +70,8 @@ def _size(model: Model, meter: Meter) -> Size:
 
 
 def _excess(size: Size, budget: Budget) -> str:
+    if budget.cycles and size.why_no_bound:
+        return f"`cycles` cannot be promised. {size.why_no_bound}"
     loads = size.loads(budget)
     worst = max(loads, key=loads.__getitem__)
     return (

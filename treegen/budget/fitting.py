@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from treegen.budget.code_choice import faster_code
+from treegen.budget.code_choice import fastest_code
 from treegen.budget.moves import MOST_ANSWERS
 from treegen.budget.problem import Metric, Problem, choose_metric, task_of
-from treegen.budget.search import MOST_ROWS, Point, Search
+from treegen.budget.search import MOST_ROWS, Found, Point, Search
 from treegen.budget.sizing import Size
 from treegen.emit import backend
 from treegen.errors import InputError
@@ -30,6 +30,7 @@ from treegen.train.leaks import leave_out_leaks
 from treegen.train.runs import Indexes
 
 _FEWEST_ROWS = 10
+_FULL = 0.95  # of the flash; no other code would fit
 _DEFAULTS = Settings()
 _FOR_A_SEARCH = ("task", "seed", "hold_out", "test_share", "refit", "classes")
 _NOT_FOR_A_SEARCH = tuple(field.name for field in fields(Settings) if field.name not in _FOR_A_SEARCH)
@@ -94,7 +95,7 @@ def fit_budget(
     found = search.run(problem, search.smallest(problem), progress or (lambda done: None))
     for doubt in found.size.doubts(budget):
         warnings.warn(doubt, stacklevel=2)
-    return replace(found.model, budget=budget)
+    return replace(found.model, budget=_code(found, budget, problem)[0])
 
 
 def fit_table(
@@ -126,10 +127,7 @@ def fit_table(
 
     scored = fit_and_score(learn, table, job, test, progress, resume)
     model, found = scored.model, search.fitting(scored.source)
-    size = found.size
-    # Bytes to spare are better spent on speed.
-    if not budget.optimize and not budget.cycles and (faster := faster_code(model, budget, whole.rows)):
-        budget, size = faster
+    budget, size = _code(found, budget, whole)
     notes = (*scored.notes, *size.doubts(budget))
     if whole.class_count and len(np.unique(model.decide(model.scores(whole.rows[:MOST_ROWS])))) == 1:
         advice = ' If a rare class matters, try `metric="balanced_accuracy"`.' * (whole.metric == "accuracy")
@@ -137,6 +135,13 @@ def fit_table(
     fitted_on = search.describe(whole.part(scored.rows), scored.wording)
     model = replace(model, budget=budget)
     return Fit(model, budget, size, whole.metric, scored.evaluation, fitted_on, found.points, notes)
+
+
+def _code(found: Found, budget: Budget, problem: Problem) -> tuple[Budget, Size]:
+    """Bytes to spare are better spent on speed."""
+    is_free = not (budget.optimize or budget.cycles) and found.size.loads(budget)["flash"] < _FULL
+    faster = fastest_code(found.model, budget, problem.rows) if is_free else None
+    return faster if faster and faster[1].mean <= found.size.mean else (found.candidate.budget, found.size)
 
 
 def _table(data: Any, labels: Any, keep: Collection[str], groups: Any, ordered: bool) -> Table:

@@ -30,6 +30,8 @@ class Optimizer:
         self._random = np.random.default_rng(seed)
         self._members, self._base = list(snapshot.members), np.array(snapshot.base)
         self._sums = np.repeat(self._base[:, None], len(problem), axis=1)
+        self.most_trees = math.inf
+        """Boosting adds no more than this."""
         self._rivals: tuple[int, Floats] | None = None
         for member in self._members:
             self._add(member, 1)
@@ -42,6 +44,10 @@ class Optimizer:
     def splits(self) -> int:
         return sum(member.splits for member in self._members)
 
+    @property
+    def trees(self) -> int:
+        return len(self._members)
+
     def model(self) -> Model:
         return self.snapshot.model(self._problem, self._data)
 
@@ -52,16 +58,19 @@ class Optimizer:
             for member in old:
                 self._improve(member, price)
             return
+        spare = self.most_trees - len(old)
         for score in range(len(self._base)):
             for member in old:
                 if member.score == score:
                     splits += self._improve(member, price) - member.splits
-            for _ in range(max(1, _NEW_TREES // len(self._base))):
+            for _ in range(
+                math.ceil(min(spare / (len(self._base) - score), max(1, _NEW_TREES // len(self._base))))
+            ):
                 if splits >= most or not (
                     added := self._improve(self._new_tree(score), price, _NEW_TREE_PASSES)
                 ):
                     break
-                splits += added
+                splits, spare = splits + added, spare - 1
 
     def shed(self, most: int) -> float:
         """Remove the least useful splits until `most` are left. Return about what the last was worth."""
@@ -80,6 +89,25 @@ class Optimizer:
                 # Removals uncover others that may be worth less, so the bar rises by stages.
                 bar = max(bar, sorted(worths)[min(excess - 1, len(worths) // 2)])
         return max(bar, 0.0)
+
+    def fell(self, most: int) -> None:
+        """Remove the least useful boosted trees until `most` are left. That saves more time than shedding."""
+
+        def worth(member: Member) -> tuple[float, int]:
+            """Also return the best constant to take its place."""
+            self._add(member, -1)
+            data, costs = self._costs(member)
+            self._add(member, 1)
+            totals, own = costs.sum(axis=0), costs[np.arange(len(costs)), answers(member.nodes, data)].sum()
+            return float(totals.min() - own), int(totals.argmin())
+
+        ranked = sorted(((worth(member), member) for member in self._members), key=lambda own: own[0])
+        for (_, constant), member in ranked[: len(ranked) - most]:
+            self._add(member, -1)
+            self._add(replace(member, nodes=[~constant]), 1)
+            self._base[member.score] += member.step * constant
+            self._members.remove(member)
+        self.most_trees = most
 
     def _new_tree(self, score: int) -> Member:
         step, problem = self._start.step, self._problem

@@ -17,6 +17,7 @@ _SWEEPS_WHEN_FULL = 4
 _SWEEPS_TO_SETTLE = 6
 _MOST_SWEEPS = 40
 _FEW_ROWS = 500
+_SHARE_OF_TIME = 0.9  # that new trees may fill, since all will grow deeper yet
 _SHRINK = 0.7  # of the price of a split, from one sweep to the next
 
 
@@ -30,26 +31,28 @@ class Candidate:
     """The mean on the validation rows."""
     demerit: float
     """What the choice goes by."""
+    budget: Budget
+    """With the options of the code that it was sized as."""
 
     @classmethod
     def judged(
-        cls, snapshot: Snapshot, price: float, model: Model, size: Size, validation: Problem
+        cls, snapshot: Snapshot, price: float, model: Model, size: Size, validation: Problem, budget: Budget
     ) -> "Candidate":
         """Counting the mistakes in a few rows is mostly luck, so there the probabilities count too."""
         error, doubt = validation.mean_errors(model)
-        return cls(snapshot, price, size, error, error + doubt * min(1, _FEW_ROWS / len(validation)))
+        return cls(snapshot, price, size, error, error + doubt * min(1, _FEW_ROWS / len(validation)), budget)
 
 
 def follow(
-    recipe: Recipe, fit: Problem, validation: Problem, found: Survey, budget: Budget, seed: int
+    recipe: Recipe, fit: Problem, validation: Problem, found: Survey, meter: Meter, seed: int
 ) -> list[Candidate]:
     """Return the recipe's models that fit the budget."""
-    meter, path = Meter(budget, fit.rows), []
+    budget, path = meter.budget, []
     steps = _boosted if recipe.kind == "boosted trees" else _pruned
     for optimizer, price, model, size in steps(recipe, fit, found, meter, seed):
         if size.load(budget) > 1:
             break
-        path.append(Candidate.judged(optimizer.snapshot, price, model, size, validation))
+        path.append(Candidate.judged(optimizer.snapshot, price, model, size, validation, budget))
         best = min(path, key=lambda candidate: candidate.demerit)
         if optimizer.snapshot.is_boosted and optimizer.splits > 4 * best.snapshot.splits + 20 * len(
             model.base
@@ -67,6 +70,10 @@ def squeeze(optimizer: Optimizer, meter: Meter, exactly: bool = False) -> tuple[
             size = meter.measure(model)
         if (load := size.load(meter.budget)) <= 1 or optimizer.splits <= 1:
             return model, size, worth
+        can_fell = optimizer.snapshot.is_boosted and optimizer.trees > len(model.base)
+        if can_fell and size.time_load(meter.budget) == load:
+            optimizer.fell(max(len(model.base), math.floor(optimizer.trees / min(load, 3))))
+            continue
         # Some bytes do not go with the splits, so this nears the limit from above.
         worth = optimizer.shed(max(1, math.floor(optimizer.splits / min(1.003 * load, 3))))
 
@@ -88,7 +95,11 @@ def _boosted(
             model, size, _ = squeeze(optimizer, meter)
             yield optimizer, price, model, size
             last, full_sweeps = optimizer.splits, full_sweeps + (optimizer.splits < grown)
-            most = min(_most_splits(fit), math.ceil(last / max(size.load(meter.budget), 0.01)))
+            if late := size.time_load(meter.budget):
+                optimizer.most_trees = max(
+                    len(model.base), math.floor(_SHARE_OF_TIME * optimizer.trees / late)
+                )
+            most = min(_most_splits(fit), math.ceil(last / max(size.loads(meter.budget)["flash"], 0.01)))
             most = most if optimizer.splits < grown else min(_most_splits(fit), max(2 * most, 10))
         if is_last or full_sweeps == _SWEEPS_WHEN_FULL:
             return

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from numbers import Integral
 
 import numpy as np
@@ -12,7 +13,7 @@ from treegen.budget.optimizer import Optimizer
 from treegen.budget.paths import Candidate, follow, squeeze
 from treegen.budget.problem import Problem
 from treegen.budget.recipes import SHARP_TREE, recipes, start, survey
-from treegen.budget.sizing import UNITS, Meter, Size
+from treegen.budget.sizing import UNITS, Meter, Size, densest
 from treegen.budget.snapshot import Kind
 from treegen.errors import InputError
 from treegen.model import Budget, Model, validate
@@ -20,6 +21,8 @@ from treegen.train import Progress
 
 MOST_ROWS = 30_000
 _VALIDATION_SHARE = 0.2
+_USUAL_CYCLES = 18_500  # for a call on the training rows, so that one on other rows stays under 20,000
+_LEAST_TABLE_CYCLES = 1000
 _REFIT_SWEEPS = 4
 _REFIT_GROWTH = 1.2  # more rows bear out more splits
 
@@ -52,6 +55,22 @@ class Search:
         if not isinstance(self.jobs, Integral) or not self.jobs:
             raise InputError(f"`jobs` is {self.jobs!r}. Give 1 or more, or -1 for every core.")
 
+    def meter(self, budget: Budget, problem: Problem) -> Meter:
+        """Unless the caller has spoken of time, keep it within what most firmware can spare."""
+        is_left_to_us = not (self.budget.cycles or self.budget.optimize)
+        return Meter(budget, problem.rows, _USUAL_CYCLES if is_left_to_us else math.inf)
+
+    @property
+    def codes(self) -> list[Budget]:
+        """The limits, for each kind of code that is worth a search."""
+        budget = self.budget
+        if budget.optimize == "speed":
+            return [budget]
+        if not budget.cycles or budget.optimize:
+            return [densest(budget)]
+        has_tables = densest(budget).options.layout and budget.cycles >= _LEAST_TABLE_CYCLES
+        return [budget, budget.tuned("size", "table")] if has_tables else [budget]
+
     def describe(self, problem: Problem, wording: str) -> str:
         """Say which of these rows a model is fitted on."""
         used, rows = len(problem.sample(MOST_ROWS, self.seed)), wording.format(f"{len(problem):,} rows")
@@ -81,8 +100,11 @@ class Search:
         assert problem.structure
         fold = problem.structure.split_once(_VALIDATION_SHARE, seed).folds[0]
         fit, validation = problem.part(fold.fit), problem.part(fold.test)
-        found, lines = survey(fit, seed), recipes(fit)
-        work = (delayed(follow)(recipe, fit, validation, found, self.budget, seed) for recipe in lines)
+        found, lines = survey(fit, seed), list(product(recipes(fit), self.codes))
+        work = (
+            delayed(follow)(recipe, fit, validation, found, self.meter(code, fit), seed)
+            for recipe, code in lines
+        )
         paths: list[list[Candidate]] = []
         for path in Parallel(self.jobs, return_as="generator")(work):
             paths.append(path)
@@ -91,7 +113,9 @@ class Search:
         refitted = (self.refit(candidate, problem) for candidate in _best_of_each(paths))
         if not (choice := next(filter(None, refitted), None)):
             choice = fallback or self._one_split(problem)
-            judged = Candidate.judged(choice.candidate.snapshot, 1.0, choice.model, choice.size, validation)
+            judged = Candidate.judged(
+                choice.candidate.snapshot, 1.0, choice.model, choice.size, validation, self.budget
+            )
             choice = replace(choice, candidate=judged)
             paths.append([choice.candidate])
         progress(1.0)
@@ -105,7 +129,12 @@ class Search:
     def refit(self, candidate: Candidate, problem: Problem) -> Found | None:
         """Go on training with more rows, and compile the result. Return None if it cannot be made to fit."""
         problem = problem.sample(MOST_ROWS, self.seed)
-        optimizer, meter = Optimizer(candidate.snapshot, problem, self.seed), Meter(self.budget, problem.rows)
+        optimizer, meter = (
+            Optimizer(candidate.snapshot, problem, self.seed),
+            self.meter(candidate.budget, problem),
+        )
+        if candidate.size.time_load(self.budget) > 0.7:
+            optimizer.most_trees = optimizer.trees
         most = math.floor(candidate.snapshot.splits * _REFIT_GROWTH)
         for sweeps_left in reversed(range(_REFIT_SWEEPS)):
             optimizer.sweep(candidate.price, most)
@@ -118,7 +147,7 @@ class Search:
         snapshot = start(SHARP_TREE, problem, survey(problem, self.seed), 1, self.seed)
         model = validate(Optimizer(snapshot, problem, self.seed).model())
         size = Meter(self.budget, problem.rows).measure(model)
-        return Found(model, size, Candidate(snapshot, 1.0, size, math.nan, math.nan))
+        return Found(model, size, Candidate(snapshot, 1.0, size, math.nan, math.nan, self.budget))
 
 
 def _best_of_each(paths: Sequence[Sequence[Candidate]]) -> list[Candidate]:

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from treegen.chips import CannotRun, TooLarge, flash_size
+from treegen.chips import CannotRun, TooLarge, flash_size, measure
 from treegen.emit import backend, generate_all
 from treegen.layouts import Plan
 from treegen.model import Budget, Model, Rows
@@ -13,6 +14,8 @@ from treegen.verification import costs_of, longest_path
 
 UNITS = {"flash": "bytes of flash", "ram": "bytes of RAM", "cycles": "cycles"}
 _CALLER = 8  # bytes, since a program's alignment and its way of calling move the size a little
+_LEAST_TO_PACK = 700  # bytes; below this, branches or a simpler walker may be smaller
+_TIMED_ROWS = 40
 _UNCOMPILED = 0.8  # of the budget, which is all that a mere estimate may fill
 
 
@@ -22,11 +25,16 @@ class Size:
     """The largest of the languages that are sized."""
     ram: int | None = None
     cycles: int | None = None
-    """The slowest call seen. Like `ram`, it is found only if the budget limits one of the two."""
+    """The bound on a call. Like `ram`, it is found only if the budget limits one of the two."""
     compiled: bool = False
     """False where `flash` is an estimate."""
     simulated: bool = False
     """False where `ram` and `cycles` are estimates."""
+    why_no_bound: str = ""
+    mean: float = 0
+    """Cycles for a usual call. It is an estimate, unless it is near a limit."""
+    slowness: float = 0
+    """`mean` as a share of what a search allows, where it sets a limit of its own."""
 
     def needs(self) -> dict[str, int]:
         """Return the least budget that this fits."""
@@ -41,7 +49,10 @@ class Size:
         return {name: need / (getattr(budget, name) or math.inf) for name, need in self.needs().items()}
 
     def load(self, budget: Budget) -> float:
-        return max(self.loads(budget).values())
+        return max(self.slowness, *self.loads(budget).values())
+
+    def time_load(self, budget: Budget) -> float:
+        return max(self.slowness, self.loads(budget)["cycles"])
 
     def doubts(self, budget: Budget) -> list[str]:
         """Say what could not be confirmed."""
@@ -57,11 +68,18 @@ class Size:
         return []
 
 
+def densest(budget: Budget) -> Budget:
+    """Return the limits for the code that holds the most."""
+    packed = budget.tuned("size", "packed")
+    can_pack = all(backend(own).supports(packed.options) for own in budget.languages)
+    return packed if can_pack and budget.flash >= _LEAST_TO_PACK else budget.tuned("size")
+
+
 class Meter:
     """Sizes one model as it changes: by compiling it, or quickly, by how its plan has changed since then."""
 
-    def __init__(self, budget: Budget, rows: Rows) -> None:
-        self.budget, self._rows = budget, rows
+    def __init__(self, budget: Budget, rows: Rows, most_mean: float = math.inf) -> None:
+        self.budget, self._rows, self._most_mean = budget, rows, most_mean
         self._is_timed = bool(budget.ram or budget.cycles)
         self._known: dict[LayoutName, tuple[Size, Size]] = {}
         """For each layout, the last size that was found, after the one that its plan gave."""
@@ -76,7 +94,9 @@ class Meter:
             # A table's bytes are known, and only its walker's are guessed. Branches are all guesswork.
             scale = found.flash / max(before.flash, 1) if planned.layout == "branches" else 1
             flash = max(0, round(found.flash + (guess.flash - before.flash) * scale))
-            size = replace(found, flash=flash, cycles=cycles)
+            size = self._with_mean(
+                replace(found, flash=flash, cycles=cycles), guess.mean * found.mean / before.mean
+            )
         is_stale = not (before and before.flash / 1.5 <= guess.flash <= before.flash * 1.5)
         is_near = size.load(self.budget) > 0.75 and size.flash < 2 * self.budget.flash
         return self.measure(model, self.budget.languages[:1]) if is_stale and is_near else size
@@ -94,19 +114,34 @@ class Meter:
             pass
         if size.compiled and self._is_timed:
             costs = costs_of([(code, chip) for code in codes], self._rows)
-            if all(cost.worst is not None for cost in costs):
-                ram, cycles = max(cost.ram or 0 for cost in costs), max(cost.worst or 0 for cost in costs)
-                size = replace(size, ram=ram, cycles=cycles, simulated=True)
+            if all(cost.mean for cost in costs):
+                # Code with no bound cannot be promised, so it counts as well over the limit.
+                beyond = max(2 * (self.budget.cycles or 0), *(cost.worst or 0 for cost in costs))
+                ram, cycles = (
+                    max(cost.ram or 0 for cost in costs),
+                    max(cost.bound or beyond for cost in costs),
+                )
+                why = next((cost.why_no_bound for cost in costs if cost.bound is None), "")
+                size = replace(size, ram=ram, cycles=cycles, simulated=True, why_no_bound=why)
+                size = self._with_mean(size, costs[0].mean or 0)
+        elif size.compiled and size.slowness > 0.4:
+            with suppress(CannotRun, TooLarge):
+                rows = self._rows[:: len(self._rows) // _TIMED_ROWS + 1]
+                size = self._with_mean(size, measure(codes[0], rows, chip, needs_bound=False).mean)
         self._known[codes[0].plan.layout] = guess, size
         return size
 
     def _guess(self, planned: Plan) -> Size:
+        size = self._with_mean(Size(planned.flash), planned.cycles + 1)
         if not self._is_timed:
-            return Size(planned.flash)
+            return size
         model = planned.model
         stretch = (longest_path(model) + 1) / (sum(tree.mean_depth for tree in model.trees) + 1)
         ram, cycles = planned.stack, planned.cycles * stretch
         if planned.stream:  # its price is for 32-bit arithmetic in one instruction
             price, slowness = planned.stream.price, 4 if planned.options.traits.is_8_bit else 1
             ram, cycles = math.ceil(price.ram), cycles + slowness * price.cycles
-        return Size(planned.flash, ram, math.ceil(cycles))
+        return replace(size, ram=ram, cycles=math.ceil(cycles))
+
+    def _with_mean(self, size: Size, mean: float) -> Size:
+        return replace(size, mean=mean, slowness=mean / self._most_mean)

@@ -57,7 +57,11 @@ class Measurement:
 
 
 def measure(
-    model: Code | HandWritten, rows: NDArray[Any], target: Target | str, call: Call = "predict"
+    model: Code | HandWritten,
+    rows: NDArray[Any],
+    target: Target | str,
+    call: Call = "predict",
+    needs_bound: bool = True,
 ) -> Measurement:
     """Time one call on each row. A few hundred rows are enough, and thousands are slow."""
     if not len(rows):
@@ -85,6 +89,8 @@ def measure(
             soft_float=_soft_float(image),
             answers=spec.read(outcome.answers),
         )
+        if not needs_bound:  # it can take seconds
+            return found
         try:
             if spec.has_state and isinstance(model, Code) and (stream := model.plan.model.stream):
                 bound, hop_bound = stream_bounds(image, target, stream.window, stream.hop)

@@ -86,7 +86,7 @@ class Plan:
     @property
     def helpers(self) -> list[Routine]:
         """The routines that stand between a raw input and the trees."""
-        return [*self.readers, *self.program.searches]
+        return [*self.readers, *self.program.searches, *filter(None, [self.program.busy])]
 
     @property
     def cast_categories(self) -> list[int]:

@@ -12,7 +12,7 @@ from treegen.layouts.inputs import Inputs
 from treegen.layouts.lookup import as_lookup, require_one_output
 from treegen.layouts.parts import Array, Routine, Signature
 from treegen.layouts.program import Program
-from treegen.layouts.table import Thrift, as_table
+from treegen.layouts.table import Thrift, as_table, with_busy_paths
 from treegen.model import Model, Rows, Tree
 from treegen.passes import drop_decided, relabel, reweigh, simplify
 from treegen.targets import Options
@@ -49,13 +49,19 @@ class LoneTree:
                 return Branches(signature, tree, self._model.features, self._options)
             return as_table(signature, [tree], self._inputs, self._options.chip, thrift)
 
-        return self._program(lay)
+        program = self._program(lay)
+        mixed = program.predict and with_busy_paths(
+            self._signature, self._answers, self._inputs, self._options, thrift
+        )
+        return replace(program, predict=mixed[0], busy=mixed[1], cost=mixed[2]) if mixed else program
 
     def lookup(self, most_cells: int) -> Program:
         require_one_output(self._model)
         answers = Model(self._model.features, (self._answers,), (0.0,))
         found = as_lookup(self._signature, answers, lambda scores: scores[:, 0], self._options, most_cells)
-        return replace(self.table(Thrift.small(self._options.chip)), predict=found, cost=found.cost)
+        return replace(
+            self.table(Thrift.small(self._options.chip)), predict=found, busy=None, cost=found.cost
+        )
 
     def _program(self, lay: Lay) -> Program:
         rule = lay(Signature("rule", "number"), self._rules)

@@ -1,13 +1,15 @@
 """An ensemble in each layout."""
 
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import accumulate
 from typing import cast
 
 from treegen.layouts.branches import Branches, LeafAction
 from treegen.layouts.contest import contenders, suits_contest
 from treegen.layouts.costs import PRICES, Cost
-from treegen.layouts.ensemble import Ensemble, Term, frame, settling, tree_terms
+from treegen.layouts.ensemble import Ensemble, Term, frame, reach, settling, tree_terms
 from treegen.layouts.inputs import Inputs
 from treegen.layouts.lookup import as_lookup, require_one_output
 from treegen.layouts.parts import Signature
@@ -31,15 +33,18 @@ class ManyTrees:
         self._frame = frame(self._sums, options)
 
     def branches(self) -> Program:
+        return self._with_shortcut(self._all_trees)
+
+    def _with_shortcut(self, all_trees: Callable[[Model, float, Cost], Program]) -> Program:
         model, options, rows = self._sums.model, self._options, self._rows
         model = decisive_first(model if rows is None else reweigh(model, rows))
         wants_shortcut = len(model.classes) > 1 and options.optimize == "speed"
         if not wants_shortcut or rows is None or not (found := find_shortcut(model, rows)):
-            return self._all_trees(model, 1.0, Cost(0, 0))
+            return all_trees(model, 1.0, Cost(0, 0))
         tree = found.tree
         shortcut = Branches(_PREDICT, tree, model.features, options, _shortcut_answer, shortcut=found)
         undecided = [leaf.weight for leaf in tree.leaves if leaf.values[0] == UNDECIDED]
-        program = self._all_trees(model, sum(undecided) / tree.weights[0], shortcut.cost)
+        program = all_trees(model, sum(undecided) / tree.weights[0], shortcut.cost)
         cost = shortcut.cost + program.cost if undecided else shortcut.cost
         return replace(program, predict=shortcut, cost=cost, shortcut=tree)
 
@@ -48,14 +53,11 @@ class ManyTrees:
         return self._program(tree_terms(self._sums.model, self._frame, self._options, 1.0))
 
     def table(self, thrift: Thrift) -> Program:
-        model, ensemble = self._sums.model, self._frame
-        if not model.used_features:
-            return self.plain()
-        stop = settling(model, ensemble)
-        cutoff, majority = (stop.at_most, stop.above) if stop else (None, None)
-        tally = Tally(ensemble.type, ensemble.base, self._sums.whole_vote, cutoff, majority)
-        walker = as_table(_TREES, model.trees, self._inputs, self._options.chip, thrift, tally)
-        return self._program([Term(walker, "adds", exit=stop if walker.signature.may_stop else None)])
+        program = self._table(thrift)
+        flash, cycles = program.cost.flash, program.cost.cycles
+        return self._with_shortcut(
+            lambda _, traffic, __: replace(program, cost=Cost(flash, traffic * cycles))
+        )
 
     def lookup(self, most_cells: int) -> Program:
         model, options = self._sums.model, self._options
@@ -63,11 +65,25 @@ class ManyTrees:
         if model.is_classifier:
             found = as_lookup(_PREDICT, model, model.decide, options, most_cells)
             return replace(
-                self.table(Thrift.small(self._options.chip)), predict=found, cost=found.cost
+                self._table(Thrift.small(self._options.chip)), predict=found, cost=found.cost
             )  # the trees give probabilities
         signature = Signature("trees", "number", "What all the trees add to the sum.", self._frame.type)
         found = as_lookup(signature, model, lambda scores: scores[:, 0] - model.base[0], options, most_cells)
         return self._program([Term(found, "amount")])
+
+    def _table(self, thrift: Thrift) -> Program:
+        """The trees that move the sum most for their depth are branches, as far as `branch_flash` goes."""
+        model, ensemble, options = decisive_first(self._sums.model), self._frame, self._options
+        terms = tree_terms(model, ensemble, options, 1.0)[:-1] if options.branch_flash else []
+        sizes = accumulate((term.routine.cost + PRICES[options.chip].addition).flash for term in terms)
+        terms = terms[: bisect_right(list(sizes), options.branch_flash)]
+        if not any(len(tree.nodes) > 1 for tree in model.trees[len(terms) :]):
+            return self.plain()
+        stop, highest = settling(model, ensemble), int((ensemble.base + reach(model).sum(axis=0)).max())
+        cutoff, majority = (stop.at_most, stop.above) if stop else (None, None)
+        tally = Tally(ensemble.type, ensemble.base, highest, self._sums.whole_vote, cutoff, majority)
+        walker = as_table(_TREES, model.trees[len(terms) :], self._inputs, options.chip, thrift, tally)
+        return self._program([*terms, Term(walker, "adds", exit=stop)])
 
     def _all_trees(self, model: Model, traffic: float, before: Cost) -> Program:
         """`traffic` is the share of samples that get past the code `before` the trees."""

@@ -25,6 +25,8 @@ class Program:
     """For a lone tree, the outputs of each rule, unless `predict` returns them."""
     contenders: Sequence[Contender] = ()
     """The ensemble's trees by class, if the class is found by a contest."""
+    busy: Routine | None = None
+    """The branches that `predict` tries before its table."""
 
     @property
     def defers(self) -> bool:
@@ -43,7 +45,7 @@ class Program:
 
     @property
     def routines(self) -> Iterator[Routine]:
-        yield from filter(None, [self.predict, self.rule])
+        yield from filter(None, [self.predict, self.busy, self.rule])
         yield from self.searches
         if self.ensemble:
             yield from (term.routine for term in self.ensemble.terms)

@@ -34,11 +34,11 @@ class Budget:
         inputs: InputForm | None = None,
         layout: LayoutName | None = None,
         languages: Sequence[Language] = ("c", "cpp"),
+        branch_flash: int = 0,
     ) -> None:
         if cycles is not None and not _is_count(cycles):
             raise InputError(f"The limit on cycles is {cycles!r}. Give a whole number above 0, such as 500.")
-        # A packed table takes thousands of cycles, so a limit on them asks for code tuned for speed.
-        options = Options(chip, optimize or ("speed" if cycles else "size"), layout, inputs)
+        options = Options(chip, optimize or ("speed" if cycles else "size"), layout, inputs, branch_flash)
         object.__setattr__(self, "flash", _bytes("flash", flash))
         object.__setattr__(self, "ram", None if ram is None else _bytes("RAM", ram))
         object.__setattr__(self, "cycles", cycles and int(cycles))
@@ -46,10 +46,18 @@ class Budget:
         object.__setattr__(self, "options", options)
         object.__setattr__(self, "languages", tuple(languages))
 
-    def tuned(self, goal: Goal, layout: LayoutName | None = None) -> "Budget":
+    def tuned(self, goal: Goal, layout: LayoutName | None = None, branch_flash: int = 0) -> "Budget":
         """Return the same limits, for other code."""
         return Budget(
-            self.flash, self.chip, self.ram, self.cycles, goal, self.options.inputs, layout, self.languages
+            self.flash,
+            self.chip,
+            self.ram,
+            self.cycles,
+            goal,
+            self.options.inputs,
+            layout,
+            self.languages,
+            branch_flash,
         )
 
     @property

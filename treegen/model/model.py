@@ -125,7 +125,8 @@ class Model:
     ) -> Options:
         """Return the options for this model's code: those given, and for the rest those of its budget."""
         own = self.budget.options if self.budget else Options()
-        if layout not in (None, own.layout) or optimize not in (None, own.optimize):
+        wants_fastest = optimize == "speed" and not layout  # which a budget's quick table is not
+        if wants_fastest or layout not in (None, own.layout) or optimize not in (None, own.optimize):
             own = Options(own.chip, optimize or own.optimize, layout, own.inputs)
         return replace(own, chip=chip or own.chip, inputs=inputs or own.inputs)
 

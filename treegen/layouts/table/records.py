@@ -44,7 +44,7 @@ class Records:
     shape: Shape
     grain: Grain
     reaches: Sequence[int]
-    """The most that each tree can add, if the walker is to know."""
+    """For an ensemble, the most that each tree can add, or 0 if the walker need not know."""
     keys: Keys
     limits: RangeCode
     leaves: Leaves
@@ -118,7 +118,7 @@ class Records:
         """What comes before each tree of an ensemble."""
         shape = self.shape
         columns = {
-            "length": np.add.reduceat(self._sized[0], shape.roots[:-1]),
+            "length": np.add.reduceat(self._sized[0], shape.roots[:-1]) * bool(self.reaches),
             "step": np.diff([tree.first_score for tree in shape.trees], prepend=0),
             "reach": self.rounded_reaches,
             "weight": np.array(self.leaves.parts.weights or [0] * len(shape.trees)),
@@ -130,21 +130,13 @@ class Records:
         return int(self._sized[0].sum()) + self.head.length * len(self.shape.trees)
 
     @property
-    def last_tree(self) -> int:
-        """Where it starts."""
-        return self.length - int(self._sized[0][self.shape.roots[-2] :].sum()) - self.head.length
+    def tree_starts(self) -> Numbers:
+        lengths = np.add.reduceat(self._sized[0], self.shape.roots[:-1]) + self.head.length
+        return np.asarray(np.cumsum(lengths) - lengths)
 
     @cached_property
     def stream(self) -> Stream:
         return Stream(f"{self.name}_nodes", self.grain, self.length)
-
-    def starts(self) -> Numbers:
-        """Return the position of each node's record."""
-        order, lengths = self._order(), self._sized[0].copy()
-        lengths[self.shape.roots[:-1]] += self.head.length
-        starts = np.empty_like(lengths)
-        starts[order] = np.cumsum(lengths[order])
-        return starts - self._sized[0]
 
     def array(self) -> NDArray[Any]:
         shape, unit, lengths = self.shape, self.grain.unit, self._sized[0]

@@ -44,6 +44,8 @@ class Thrift(NamedTuple):
     """No choice may be larger than the smallest by more than this factor."""
     scans: tuple[int, ...] = ()
     """The settings of `Records.longest_scan` to try."""
+    patience: float = 1
+    """Cycles that are added to each time, so that a time well below this hardly counts."""
 
     @classmethod
     def small(cls, chip: ChipName) -> "Thrift":
@@ -53,11 +55,14 @@ class Thrift(NamedTuple):
         most = self.most_growth * min(own.cost.flash + 1 for own in choices)
         fit = (own for own in choices if own.cost.flash <= most)
         return min(
-            fit, key=lambda own: math.log1p(own.cost.flash) + self.worth_of_time * math.log1p(own.cost.cycles)
+            fit,
+            key=lambda own: (
+                math.log1p(own.cost.flash) + self.worth_of_time * math.log(own.cost.cycles + self.patience)
+            ),
         )
 
 
-QUICK, DENSEST = Thrift(2), Thrift(0.02, scans=(3, 15, 63))
+QUICK, DENSEST = Thrift(2), Thrift(0.15, 1.1, scans=(3, 15, 63), patience=15_000)
 
 
 @dataclass(frozen=True)
@@ -69,12 +74,18 @@ class TableWalker:
     chip: ChipName
     tally: Tally | None = None
     lowest_answer: int = 0
+    busy: tuple[Signature, int] | None = None
+    """Branches that go first, and the least number of theirs that is a position in the table."""
 
     @cached_property
     def functions(self) -> list[Function]:
         """Each before those that call it."""
         records, name, find = self.records, self.records.name, find_leaf(self.records)
-        used = [adding(records, find, self.signature, self.tally) if self.tally else answering(records, find)]
+        used = [
+            adding(records, find, self.signature, self.tally)
+            if self.tally
+            else answering(records, find, self.busy)
+        ]
         share = records.leaves.share(name) if records.leaves.parts.share_bits else None
         for own in (
             find,
@@ -150,7 +161,7 @@ def as_table(
     thrift: Thrift,
     tally: Tally | None = None,
 ) -> TableWalker:
-    """Without a tally, the one tree's leaves are the answers. Some tree must have a split."""
+    """Without a tally, the leaves are the answers. Some tree must have a split."""
     spare = next(split for tree in trees for split in tree.splits)  # for a tree that is only a leaf
     trees = [own if own.nodes[1:] else replace(own, nodes=(spare, *own.nodes * spare.arity)) for own in trees]
     shape = Shape(
@@ -162,10 +173,14 @@ def as_table(
             replace(signature, may_stop=tally.may_stop),
             ensemble_parts(shape.trees, tally.whole_vote),
         )
-        if tally.cutoff is not None:
-            reaches = [int(max(leaf.values[0] for leaf in tree.leaves)) for tree in shape.trees]
+        reaches = [
+            int(max(leaf.values[0] for leaf in tree.leaves)) * (tally.cutoff is not None)
+            for tree in shape.trees
+        ]
     else:
-        numbers, lowest = as_numbers(signature, [leaf.values[0] for leaf in shape.trees[0].leaves])
+        numbers, lowest = as_numbers(
+            signature, [leaf.values[0] for tree in shape.trees for leaf in tree.leaves]
+        )
         all_parts = [Parts.of_answers(numbers)]
 
     found = []

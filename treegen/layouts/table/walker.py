@@ -21,6 +21,8 @@ class Tally:
 
     type: str
     base: tuple[int, ...]
+    highest: int
+    """That any sum can reach."""
     whole_vote: int
     """The sum that stands for a probability of 1, where the leaves hold those; else 0."""
     cutoff: int | None = None
@@ -112,10 +114,16 @@ def _pass_subtree(f: Builder, records: Records, at: Expr, right: Expr, passing: 
         f.set(passing, right)
 
 
-def answering(records: Records, find: Function) -> Function:
+def answering(records: Records, find: Function, busy: tuple[Signature, int] | None) -> Function:
     f = Builder(f"{records.name}_walk", "The number in the leaf that the sample reaches.", "uint32")
-    source = records.keys.prepare(f, records.name, f.parameter("sample", records.keys.sample))
-    f.return_(records.leaves.read(f, records.name, records.stream, f.let("at", find(source, 0))).amount)
+    sample, start = f.parameter("sample", records.keys.sample), loops.constant(0, "uint8")
+    if busy:
+        found = f.let("found", loops.call(busy[0].name, busy[0].type, sample))
+        with f.when(found < busy[1], chance=0):
+            f.return_(found)
+        start = (found - busy[1]).to(records.stream.position_type)
+    source = records.keys.prepare(f, records.name, sample)
+    f.return_(records.leaves.read(f, records.name, records.stream, f.let("at", find(source, start))).amount)
     return f.finish()
 
 
@@ -141,7 +149,7 @@ def adding(records: Records, find: Function, signature: Signature, tally: Tally)
     tree = f.var("tree", 0, stream.position_type)
     share_run = 1 if not tally.may_stop else _SHARE_OF_VOTES if tally.whole_vote else _SHARE_OF_ROUNDS
 
-    with f.while_(tree <= records.last_tree, count, usual=share_run * count):
+    with f.while_(tree <= int(records.tree_starts[-1]), count, usual=share_run * count):
         row = head.read(f, stream, tree, "tree", advance=True)
         leaf = f.var("leaf", find(source, tree))
         f.add(tree, row["length"].to(tree.type))
@@ -158,7 +166,9 @@ def _is_settled(f: Builder, records: Records, tally: Tally, total: Expr, to_come
         return loops.constant(False, "bool") if tally.majority is None else total > tally.majority
     f.set(to_come, to_come - reach.to(to_come.type))
     most = int(records.rounded_reaches.sum()) << records.reach_shift
-    wide = narrowest(min(tally.base[0], 0), max(max(tally.base[0], 0) + most, total.span[1]))
+    wide = narrowest(
+        min(tally.base[0], 0), max(tally.highest + most - sum(records.reaches), most, total.span[1])
+    )
     return (total > tally.cutoff) | (
         total.to(wide) + (to_come.to(wide) << records.reach_shift) <= tally.cutoff
     )
