@@ -64,9 +64,8 @@ class ManyTrees:
         require_one_output(model)
         if model.is_classifier:
             found = as_lookup(_PREDICT, model, model.decide, options, most_cells)
-            return replace(
-                self._table(Thrift.small(self._options.chip)), predict=found, cost=found.cost
-            )  # the trees give probabilities
+            trees = self._table(Thrift.small(options.chip))  # for the probabilities
+            return replace(trees, predict=found, cost=found.cost)
         signature = Signature("trees", "number", "What all the trees add to the sum.", self._frame.type)
         found = as_lookup(signature, model, lambda scores: scores[:, 0] - model.base[0], options, most_cells)
         return self._program([Term(found, "amount")])

@@ -129,13 +129,13 @@ fn trees(x: &Features, sums: &mut [u32; 3], may_stop: bool) {
         tree += 1;
         let leaf = trees_find_leaf(&keys, tree);
         tree += tree_bits;
-        let mut rows: u32 = 0; // the first round counts the leaf's training rows
-        for round in 0..2_u32 {
+        let mut rows: u32 = 0; // the first pass counts the leaf's training rows
+        for pass in 0..2_u32 {
             let mut at = leaf;
             loop {
                 let part_bits = u32::from(TREES_NODES[(at as usize).min(29)]);
                 let amount = part_bits & 0xF;
-                if round == 0 {
+                if pass == 0 {
                     rows += amount;
                 } else {
                     let score = (part_bits >> 4) & 3;

@@ -105,8 +105,8 @@ static inline uint32_t table_predict_nodes_uint32_at(uint32_t i)
     return pgm_read_dword(&table_predict_nodes[i]);
 #else
     uint32_t value = 0U;
-    for (uint32_t byte = 4U; byte > 0U; byte--) {
-        value = (value << 8) | table_predict_nodes_at(i + byte - 1U);
+    for (uint32_t left = 4U; left > 0U; left--) {
+        value = (value << 8) | table_predict_nodes_at(i + left - 1U);
     }
     return value;
 #endif
@@ -192,8 +192,8 @@ static inline uint32_t table_rule_nodes_uint32_at(uint32_t i)
     return pgm_read_dword(&table_rule_nodes[i]);
 #else
     uint32_t value = 0U;
-    for (uint32_t byte = 4U; byte > 0U; byte--) {
-        value = (value << 8) | table_rule_nodes_at(i + byte - 1U);
+    for (uint32_t left = 4U; left > 0U; left--) {
+        value = (value << 8) | table_rule_nodes_at(i + left - 1U);
     }
     return value;
 #endif

@@ -216,7 +216,7 @@ class Stream:
         if self.grain.word == 8:
             f.return_(self._bytes(at >> 3, 4) >> (at & 7))
             return f.finish()
-        word, used = f.let("word", at // self.grain.word), f.let("used", at % self.grain.word)
+        word, used = f.let("first", at // self.grain.word), f.let("used", at % self.grain.word)
         if self.grain.word == 16:
             f.return_((self._array[word].to("uint32") | self._array[word + 1].to("uint32") << 16) >> used)
         else:

@@ -181,18 +181,18 @@ def _add_leaf(
     leaves = records.leaves
     most, is_counted = int(leaves.parts.counts.max()), bool(leaves.parts.share_bits)
     rows = (
-        f.var("rows", 0, leaves.total_type, "the first round counts the leaf's training rows")
+        f.var("rows", 0, leaves.total_type, "the first pass counts the leaf's training rows")
         if is_counted
         else weight
     )
-    with f.count("round", 2, first.type) if is_counted else nullcontext(first) as round:
+    with f.count("pass", 2, first.type) if is_counted else nullcontext(first) as turn:
         at = f.var("at", leaf) if is_counted else leaf
         with f.while_(True, most, usual=records.usual_parts) if most > 1 else nullcontext():
             part = leaves.read(f, records.name, records.stream, at)
             amount = weight if leaves.parts.weights else part.amount
             if is_counted:
                 amount = f.let("amount", amount.to(rows.type))
-                with f.when(round.eq(0)):
+                with f.when(turn.eq(0)):
                     f.add(rows, amount)
             with f.otherwise() if is_counted else nullcontext():
                 score = first + part.score.to(first.type)
