@@ -10,18 +10,18 @@ import heapq
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, TypeAlias
 
 from treegen.chips.bound.graph import Block, Graph, Loop, Program
 from treegen.chips.bound.instructions import Step
-from treegen.chips.bound.state import NoBoundError, State, Undecided
+from treegen.chips.bound.state import LostAddress, NoBoundError, State, Undecided
 from treegen.chips.bound.values import Unknown
 
-MOST_STEPS = 3_000_000
-"""Instructions followed, with ten for each merge. A step takes a few microseconds."""
+MOST_STEPS = 5_000_000
+"""Instructions followed, with ten for each merge and each split. A step takes about 3 microseconds."""
 _MOST_CASES = 1024
 _FEW_PATHS = 8
-_SPARE_STEPS = 30_000
+_SPARE_STEPS = 50_000
 
 Order: TypeAlias = tuple[int, ...]
 
@@ -57,8 +57,8 @@ class _Trips:
         return len(self._seen) == before
 
 
-class _StartAgain(Exception):
-    pass
+class _EndlessError(Exception):
+    """The argument is a loop that made no progress, after those around it."""
 
 
 class Search:
@@ -88,7 +88,8 @@ class Search:
                         self._end_trip(frame, place, states)
                     else:
                         self._run(frame, place, states)
-            except _StartAgain:
+            except (_EndlessError, LostAddress) as error:
+                self._keep_apart(error.args[0])
                 continue
             if not self._returned:
                 raise NoBoundError("the call never returns")
@@ -106,34 +107,34 @@ class Search:
         trips, around = self._trips[loop], frame.loops + loop.head.loops[:-1]
         is_exact = loop in self._exact or self._is_exact(around)
         if not is_exact:
-            states = [self._merged(states)]
+            states = [self._merged(states, (*around, loop) if loop in self._exact_trips else None)]
         trips.count += 1
         if loop.shifted:  # if the input can end it, it ends by the time that every bit is shifted out
             if trips.input_can_end and trips.count > loop.shifted * self.core.bits:
                 return
         elif trips.repeats(states, is_exact):
-            self._keep_apart((*around, loop))
+            raise _EndlessError((*around, loop))
         trips.was_counted = False
         for state in states:
             state.facts = {}  # or they would pile up
         self._wait(frame, loop.head, states)
 
-    def _keep_apart(self, loops: tuple[Loop, ...]) -> NoReturn:
-        """Start again, with one more of these loops exact."""
+    def _keep_apart(self, loops: tuple[Loop, ...]) -> None:
+        """Make the innermost of these loops exact that is not yet."""
         for depth in reversed(range(len(loops))):
             if loops[depth] not in self._exact:
                 self._exact.add(loops[depth])
                 self._exact_trips.update(loops[:depth][-1:])
-                raise _StartAgain
+                return
         raise NoBoundError("nothing in the code limits the trips of one of its loops")
 
     def _is_exact(self, loops: tuple[Loop, ...]) -> bool:
         return not (self._exact.isdisjoint(loops) and self._exact_trips.isdisjoint(loops))
 
-    def _merged(self, states: list[State]) -> State:
+    def _merged(self, states: list[State], blame: object = None) -> State:
         self.steps += 10 * (len(states) - 1)
         for other in states[1:]:
-            states[0].absorb(other, self.core.registers)
+            states[0].absorb(other, self.core.registers, blame)
         return states[0]
 
     def _thinned(self, states: list[State], loops: tuple[Loop, ...]) -> list[State]:
@@ -206,6 +207,7 @@ class Search:
                     step(own)
                     after.append(own)
                 except Undecided:
+                    self.steps += 10
                     after += (way if loops else way.sharpened(own) for way in _each_way(step, own))
             states = after
             self.steps += len(states)
@@ -221,12 +223,7 @@ class Search:
     def _cases(self, block: Block, state: State, loops: tuple[Loop, ...]) -> Iterator[State]:
         """Run a block that ends in a computed jump. If an index decides where, try each that it can be."""
         ends = self._through(block, state.copy(), loops)
-        sources = []
-        for end in ends:
-            value = end.pc
-            while isinstance(value, Unknown):
-                sources.append(value)
-                value = value.source
+        sources = [own for end in ends if isinstance(end.pc, Unknown) for own in end.pc.sources()]
         if not sources:
             yield from ends
             return

@@ -14,6 +14,10 @@ class Undecided(Exception):
     """An instruction needs the answer to a Test. It has changed nothing yet."""
 
 
+class LostAddress(Exception):
+    """A load needs a number that was known until a merge. The argument is what that merge gave as `blame`."""
+
+
 class Fixed(NamedTuple):
     """What holds on every path."""
 
@@ -103,6 +107,8 @@ class State:
     def load(self, address: Value, size: int) -> Value:
         top = (1 << 8 * size) - 1
         if not isinstance(address, int):
+            if (origin := address.sources()[-1].source) is not None:
+                raise LostAddress(origin)
             return Unknown(top, address)
         if (cell := self.memory.get(address)) and cell[0] == size:
             return cell[1]
@@ -167,13 +173,14 @@ class State:
         }
         return twin
 
-    def absorb(self, other: "State", first_flag: int) -> None:
+    def absorb(self, other: "State", first_flag: int, blame: object = None) -> None:
         """Keep only what holds in the other state too, at the higher cost."""
         roots: dict[tuple[Unknown, Unknown], Unknown] = {}
 
         def either(a: Value, b: Value) -> Value:
             result = Unknown(max(self.most(a), other.most(b)))
             if isinstance(a, int) or isinstance(b, int):
+                result.source = blame if isinstance(a, int) and isinstance(b, int) else None
                 return result
             (x, *line), (y, *other_line) = a.line or (a, 1, 0), b.line or (b, 1, 0)
             if line == other_line:  # so that numbers which were related in both states still are

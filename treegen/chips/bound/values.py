@@ -19,6 +19,13 @@ class Unknown:
         self.line: tuple[Unknown, int, int] | None = None
         """(x, a, b) if it is a * x + b. Compilers count loops by such numbers, and turn tests into 0 or 1."""
 
+    def sources(self) -> list["Unknown"]:
+        """Return this, the unknown that it came from, and so on."""
+        found = [self]
+        while isinstance(found[-1].source, Unknown):
+            found.append(found[-1].source)
+        return found
+
 
 Value: TypeAlias = int | Unknown
 Test: TypeAlias = int | tuple[Any, ...]
