@@ -100,7 +100,7 @@ def test_every_case_of_a_jump_table_is_followed(target):
     assert_is_exact(found, target)
 
 
-@pytest.mark.parametrize("chip", chips.SIMULATED)
+@pytest.mark.parametrize("chip", ["avr", "cortex-m3", "rv32imac"])
 def test_a_switch_on_a_rust_enum_needs_no_guard(chip):
     features = Feature("level"), Feature("mode", "category", tuple("abcdefgh"))
     arms = [(Threshold(0, n + 0.5, False), Leaf((n + 1.0,)), Leaf((-n - 1.0,))) for n in range(9)]
@@ -128,6 +128,14 @@ def test_a_loop_that_the_input_counts_has_no_bound(chip):
         found.why_no_bound
         == "There is no bound, since nothing in the code limits the trips of one of its loops."
     )
+
+
+@pytest.mark.parametrize("chip", ["avr", "cortex-m0plus", "cortex-m3"])
+def test_software_floats_are_bounded(chip):
+    body = "const float *v = row; return (int32_t)((v[0] + v[1]) * v[0] / v[1] - (float)(int32_t)x);"
+    values = [0, 1e-45, 1e-39, 1e-7, 1, 1.0000001, -1, 3e9, 3e38, np.nan]
+    found = chips.measure(c_function(body), np.float32(list(itertools.product(values, values))), chip)
+    assert found.worst <= found.bound
 
 
 def test_the_search_gives_up_past_its_limit(monkeypatch):

@@ -25,6 +25,7 @@ _X, _Y, _Z = 26, 28, 30
 _SP, _RAMPZ, _CARRY, _ZERO, _NEGATIVE, _LESS, _T = range(32, 39)
 _FLAGS = {0: _CARRY, 1: _ZERO, 2: _NEGATIVE, 4: _LESS, 6: _T}  # by their bit in SREG
 _OVERFLOW = 3
+_BYTES = -1  # a chain of moves shifts by bytes, eight at most, and so counts as one register of eight bits
 _IO_RAMPZ, _IO_SPL, _IO_SPH, _IO_SREG = 0x3B, 0x3D, 0x3E, 0x3F
 _FLASH = 0x100_0000
 _ENCODINGS = """
@@ -294,7 +295,11 @@ def _decode(pc_bytes: int, code: bytes, address: int) -> Instruction:
             return _branch(name, f, address, following)
         case "cp" | "cpc" | "sub" | "sbc" | "add" | "adc" | "and" | "or" | "eor" | "mov":
             step = _two_operands(name, d + 16 * ("K" in f), f.get("r"), f.get("K", 0))
-            return Instruction(2, 1, (step,), shifts=d if name[:2] == "ad" and d == source else None)
+            shifts = d if name[:2] == "ad" and d == source else None
+            after, fields = _fields(following)
+            if name == after == "mov" and "r" in f and "r" in fields and fields["d"] == source:
+                shifts = _BYTES
+            return Instruction(2, 1, (step,), shifts=shifts)
         case "com" | "neg" | "swap" | "inc" | "dec" | "asr" | "lsr" | "ror":
             return Instruction(2, 1, (partial(_one_operand, name, d),), shifts=d if name[-1] == "r" else None)
         case "movw":

@@ -91,9 +91,23 @@ class Program:
                 own = after._replace(cost=own.cost + after.cost, steps=own.steps + after.steps)
                 at += after.size
             return own._replace(size=size)
-        # A call to no function is a jump too far for a branch, or a short way to make room on the stack.
-        is_jump = own.flow == "call" and own.target and own.target not in self._functions
-        return own._replace(flow="jump") if is_jump else own
+        if own.flow == "call" and own.target and own.target not in self._functions:
+            # It may be a short way to make room on the stack, or a jump too far for a branch.
+            is_jump = own.target == address + own.size or self.core.jumps_by_calls
+            return own._replace(flow="jump") if is_jump else own
+        return own
+
+    def shifted(self, instructions: list[Instruction]) -> int:
+        """Count the registers that this code and its callees shift, or return 0 if they use memory."""
+        called, instructions = set(), instructions.copy()
+        for own in instructions:  # the list grows
+            if own.uses_memory or (own.flow == "call" and own.target is None):
+                return 0
+            if own.flow == "call" and own.target is not None and own.target not in called:
+                called.add(own.target)
+                blocks = self.graph(own.target).blocks.values()
+                instructions += (each for block in blocks for each in block.instructions)
+        return len({own.shifts for own in instructions} - {None})
 
     def graph(self, entry: int) -> "Graph":
         if entry not in self._graphs:
@@ -124,9 +138,7 @@ class Graph:
                     body.add(start)
                     waiting += sources[start] * (start != head)
             if body:
-                inside = [own for start in body for own in new[start].instructions]
-                is_plain = not any(own.uses_memory or own.flow == "call" for own in inside)
-                shifted = len({own.shifts for own in inside} - {None}) if is_plain else 0
+                shifted = self.program.shifted([own for start in body for own in new[start].instructions])
                 loop = Loop(new[head], shifted, (*new[head].order, rank, _LAST))
                 for block in map(new.__getitem__, body):
                     block.loops += (loop,)

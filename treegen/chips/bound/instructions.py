@@ -43,3 +43,4 @@ class Core:
     return_code: bytes
     flash_address: int = 0
     """What a load adds to an address of code, where flash has its own address space."""
+    jumps_by_calls: bool = False

@@ -167,7 +167,7 @@ class Search:
             if ends:
                 frame.graph.extend(ends, block.order, block.loops)
         for address, arriving in ends.items():
-            if block.calls and address != block.end:
+            if block.calls:
                 graph = self.program.graph(address)
                 callee = _Frame(graph, frame.order + block.order, loops, (frame, block))
                 self._wait(callee, graph.blocks[address], arriving)

@@ -336,4 +336,5 @@ def _call(state: State, back: int) -> None:
 
 
 def thumb(chip: str) -> Core:
-    return Core(partial(_decode, chip), 32, 16, 4, _SP, 0x2100_0000, _call, ((0,), (1,)), b"\x70\x47")
+    decode, arguments = partial(_decode, chip), ((0,), (1,))
+    return Core(decode, 32, 16, 4, _SP, 0x2100_0000, _call, arguments, b"\x70\x47", jumps_by_calls=True)
