@@ -84,12 +84,7 @@ def run(trials, language, target, counts):
             found.append(f"{trial.name} in {language}\n{options}\n{traceback.format_exc()}")
     counts.update((target.chip, language, code.plan.layout) for _, code in entries)
     if not is_host:
-        found += [
-            fault
-            for trial, code in entries
-            if not code.plan.stream
-            for fault in exceeded(trial, code, target)
-        ]
+        found += [fault for entry in entries for fault in exceeded(*entry, target)]
     return found + (faults(entries, target, None if is_host else SIMULATED_ROWS) if entries else [])
 
 
