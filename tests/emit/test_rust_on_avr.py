@@ -4,12 +4,14 @@ import re
 
 import pytest
 
+from tests.campaign import trial_of
 from tests.support.models import floats
 from tests.support.tools import oldest_rustc
 from tests.support.trials import Trial, faults
 from treegen.chips import Target
 from treegen.model import Feature, Leaf, Model, Threshold, Tree
 from treegen.targets import Options
+from treegen.verification import check
 
 BYTES = tuple(Feature(name, "uint8") for name in "abc")
 
@@ -57,3 +59,11 @@ def test_prepared_readings_are_laid_out_widest_first():
     (fields,) = re.findall(r"#\[repr\(C\)\][^\n]*\nstruct Prepared \{(.*?)\}", text, re.DOTALL)
     widths = [int(bits) for bits in re.findall(r": i(\d+),", fields)]
     assert len(set(widths)) > 1 and widths == sorted(widths, reverse=True)
+
+
+def test_the_end_of_a_window_keeps_its_count_of_parts(monkeypatch):
+    """With measuring and weighing inlined, LLVM 14 reloads that count into one register and reads another."""
+    monkeypatch.setattr("treegen.verification.checking._MOST_SIMULATED_ROWS", 150)
+    trial = trial_of(1135, True)
+    code = trial.code("rust", Options("avr", "speed", "branches"))
+    assert check([code], [Target("avr", oldest_rustc())]).passed

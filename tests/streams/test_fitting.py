@@ -8,6 +8,7 @@ import treegen
 from tests.support.streams import tones
 from treegen import InputError
 from treegen.budget.sizing import Meter
+from treegen.layouts.stream import stream_price
 from treegen.model import dumps
 
 RECORDINGS, LABELS, GROUPS = tones()
@@ -37,15 +38,22 @@ def test_one_tree_reads_only_named_measures():
 
 
 def test_limits_hold_for_the_whole_pipeline():
-    limits = {"cycles": 2600, "flash": 1500, "ram": 140}
+    limits = {"cycles": 2600, "flash": 1500}
     chance = np.random.default_rng(0)
     noisy = [(own + chance.normal(0, 1500, own.shape)).astype(np.int16) for own in RECORDINGS]
     free, held = (
         treegen.fit_stream(noisy, LABELS, window=64, chip="cortex-m0plus", **own) for own in ({}, limits)
     )
-    too_large, fitting = (Meter(held.budget, own.encode(noisy[0])).measure(own) for own in (free, held))
-    assert fitting.simulated
-    assert fitting.load(held.budget) <= 1 < too_large.load(held.budget)
+    size = Meter(held.budget, held.encode(noisy[0])).measure(held)
+    assert size.simulated
+    assert size.cycles <= 2600 < stream_price(free.stream).cycles
+    assert size.flash <= 1500
+
+
+def test_a_limit_too_small_for_linear_scores_gets_one_tree():
+    model = treegen.fit_stream(RECORDINGS, LABELS, window=64, flash=330, chip="cortex-m0plus")
+    assert (len(model.trees), model.stream.discriminants) == (1, None)
+    assert accuracy(model) > 0.9
 
 
 def test_a_quantity_is_estimated():
@@ -123,7 +131,8 @@ def test_short_recordings_and_lone_ones_give_a_model_and_the_reason():
         ({"hop": 65}, "`hop` is 65 samples and `window` is 64"),
         ({"window": 401}, "longest recording of 'slow' has 400 samples"),
         ({"window": 40_000}, "the limit is 32,000"),
-        ({"ram": 20}, "No stream model fits in 20 bytes of RAM"),
+        ({"flash": 40, "model": "tree"}, "No stream model fits in 40 bytes of flash"),
+        ({"labels": None}, "Give `labels`"),
         ({"window": 2}, "4 samples or more"),
         ({"window": "2s"}, "no clock. Give `rate`"),
         ({"window": "soon"}, "a time such as 2s"),

@@ -26,8 +26,14 @@ def test_a_log_is_scored_on_whole_groups_with_its_debounce():
     assert [channel.type for channel in trained.model.stream.channels] == ["int16", "int16"]
     assert np.mean(trained.model.predict(trained.windows) == trained.label) > 0.97
     assert (trained.debouncing.patience, trained.debouncing.delay) == (3, 64)
-    assert 0.7 < trained.debouncing.accuracy < trained.debouncing.plain_accuracy  # each change comes late
     assert trained.familiar > 0.7
+
+
+def test_a_debounce_outvotes_stray_answers():
+    chance = np.random.default_rng(0)
+    recordings = [chance.normal(0, size, (600, 1)) for size in (1, 1.5) * 2]
+    found = train_stream(join_recordings(recordings, ["low", "high"] * 2, None), 16, 16).debouncing
+    assert found.accuracy > found.plain_accuracy + 0.02
 
 
 def test_a_test_file_is_cut_at_the_hop():
@@ -67,6 +73,6 @@ def test_a_clock_of_whole_seconds_gives_the_rate_and_no_note():
 
 
 def test_a_quantity_that_keeps_moving_is_taken_at_the_end_of_each_window():
-    speed = 5 + 3 * np.sin(np.arange(12_000) / 300)
+    speed = 5 + 3 * np.sin(np.arange(5000) / 300)
     shaking = pd.DataFrame({"x": np.random.default_rng(0).normal(0, speed)})
     assert train_stream(Table(shaking, pd.Series(speed, name="speed")), 64).evaluation.r2 > 0.8

@@ -99,7 +99,9 @@ class ManyTrees:
 
     @property
     def _holds_contest(self) -> bool:
-        return self._options.optimize == "speed" and suits_contest(self._sums.model, self._frame)
+        """A stream's few trees are a small part of its time, and not worth a contest's bytes."""
+        model = self._sums.model
+        return self._options.optimize == "speed" and not model.stream and suits_contest(model, self._frame)
 
     @property
     def _share_run(self) -> float:

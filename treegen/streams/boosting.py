@@ -14,14 +14,14 @@ from sklearn.tree import DecisionTreeRegressor
 
 from treegen.model import Leaf, Model, Node, Rows, Threshold, Tree
 from treegen.model.stream import EVEN
-from treegen.streams.selection import LEAST_CHANCE
 
 _TRUST = 0.6  # in a linear score's log-odds
 _STAIRS = (1.0, 2.5, 5.0)  # nats behind the best class
 _ESTIMATE_STAIRS = 32
-_TREES, _LEAVES, _STEP = 36, 4, 0.3
+_TREES, _LEAVES, _STEP = 60, 4, 0.3
 _RIDGE = 10.0
 _LEAST_GAIN = 0.0005  # nats for a window, that a split must earn
+_SHARPNESS = 4
 _GRAIN = 1 / 8  # of a leaf, so that sums are narrow
 
 
@@ -72,11 +72,11 @@ def boost(
 
 
 def loss(model: Model, rows: Rows, targets: NDArray[Any]) -> NDArray[np.float64]:
-    """Return each window's loss, in nats."""
-    outputs = model.outputs(model.scores(rows))
+    """Return each window's loss, in about nats. It counts mistakes, since mere confidence is no gain."""
+    scores = model.scores(rows)
     if model.classes:
-        return np.asarray(-np.log(outputs[np.arange(len(rows)), targets] + LEAST_CHANCE))
-    return np.full(len(rows), np.log(np.mean((outputs[:, 0] - targets) ** 2) + 1e-60) / 2)
+        return np.asarray(2 * (1 - model.outputs(_SHARPNESS * scores)[np.arange(len(rows)), targets]))
+    return np.full(len(rows), np.log(np.mean((scores[:, 0] - targets) ** 2) + 1e-60) / 2)
 
 
 def _from_leads(blank: Model, most_splits: int) -> Model:

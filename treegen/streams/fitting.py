@@ -71,6 +71,8 @@ def fit_stream(
     """
     settings = Settings(task=task, model=model, class_weight=class_weight, seed=seed)
     budget = stream_budget(flash, chip, ram, cycles)
+    if labels is None and model != "anomaly":
+        raise InputError('Give `labels`, one for each recording, or pass `model="anomaly"`.')
     table = join_recordings(recordings, labels, groups)
     prepared = prepare(table, window, hop, settings, rate, from_file=False, progress=progress)
     for note in prepared.cautions:
@@ -147,7 +149,8 @@ class _Learner:
     """Prices are estimates. So the code is measured, and their limits are moved by how far they were out."""
 
     def __init__(self, prepared: Prepared, budget: Budget | None) -> None:
-        self._learning, self._budget = Learning(prepared.bank, prepared.windows.label, prepared.job), budget
+        self._prepared, self._budget = prepared, budget
+        self._learning = Learning(prepared.bank, prepared.windows.label, prepared.job)
         if budget:
             flash = math.inf if budget.flash == _ANY_FLASH else budget.flash
             self._learning = replace(
@@ -183,11 +186,14 @@ class _Learner:
             )
         if found:
             return found
+        if (job := self._prepared.job).settings.model == "boosting":  # linear scores have a fixed cost
+            job = replace(job, settings=replace(job.settings, model="tree", trees=None))
+            return _Learner(replace(self._prepared, job=job), budget)(rows, structure, progress)
         given, needed = (
             " and ".join(f"{amounts[name]:,} {UNITS[name]}" for name, load in loads.items() if load > 1)
             for amounts in (vars(budget), size.needs())
         )
         raise InputError(
             f"No stream model fits in {given} on {budget.measured_on}. The smallest found needs {needed}. "
-            'Raise the limit, or try `model="tree"`.'
+            "Raise the limit."
         )

@@ -11,17 +11,17 @@ from treegen.errors import InputError
 from treegen.model import Model
 from treegen.model.stream import Levels
 from treegen.streams.preparing import Prepared
-from treegen.streams.recordings import Indexes, split_recordings
+from treegen.streams.recordings import Indexes, Recordings, split_recordings
 from treegen.streams.windows import levels_at
 from treegen.tables import Table
 from treegen.train.evaluation import class_numbers
 
-_MOST_ANSWERS = 20_000
+_MOST_ANSWERS, _LONGEST_STRETCH = 20_000, 2000
 
 
 @dataclass(frozen=True)
 class Debouncing:
-    """Measured on held-out recordings laid end to end, so each change of class costs its delay."""
+    """Accuracy is measured within held-out recordings. Each change of class also costs the delay."""
 
     patience: int
     plain_accuracy: float
@@ -38,7 +38,7 @@ class HeldOutAnswers:
         self._names = prepared.windows.structure.copies
         self._familiar: list[NDArray[np.bool_]] = []
         self._hits: list[NDArray[np.bool_]] = []
-        self._test: tuple[Table, Levels, Indexes] | None = None
+        self._test: tuple[Recordings, Levels, Indexes] | None = None
 
     def frame(self) -> pd.DataFrame:
         return pd.DataFrame({"window": self._names})
@@ -54,7 +54,7 @@ class HeldOutAnswers:
         known = {hash(window.tobytes()): name for window, name in zip(self._levels, self._names, strict=True)}
         first = len(self._levels)
         names = [known.get(hash(window.tobytes()), first + place) for place, window in enumerate(own)]
-        self._levels, self._test = np.concatenate([self._levels, own]), (test, levels, starts)
+        self._levels, self._test = np.concatenate([self._levels, own]), (recordings, levels, starts)
         label = (
             None if test.label is None else test.label.iloc[starts + stream.window - 1].reset_index(drop=True)
         )
@@ -86,20 +86,19 @@ class HeldOutAnswers:
     def _debounce(self, model: Model, rows: Indexes) -> None:
         """Training windows are not a hop apart, so the stretches that they cover are cut again."""
         prepared, stream = self._prepared, model.stream
-        assert stream
-        table, levels, starts = self._test or (
-            prepared.recordings.table,
+        recordings, levels, starts = self._test or (
+            prepared.recordings,
             prepared.levels,
             prepared.windows.starts[rows],
         )
-        if not self._test:
-            owners = prepared.recordings.owners(starts)
-            stretches = np.split(
-                starts, np.flatnonzero((np.diff(starts) > stream.window) | (np.diff(owners) != 0)) + 1
-            )
-            starts = np.concatenate([np.arange(own[0], own[-1] + 1, stream.hop) for own in stretches])
-            starts = starts[: len(prepared.windows.starts)]
-        assert table.label is not None
-        truth = class_numbers(table.label.iloc[starts], model.classes)[0]
+        assert stream and recordings.table.label is not None
+        breaks = (np.diff(starts) > stream.window) | (np.diff(recordings.owners(starts)) != 0)
+        stretches = [
+            np.arange(own[0], own[-1] + 1, stream.hop)[:_LONGEST_STRETCH]
+            for own in np.split(starts, np.flatnonzero(breaks) + 1)
+        ]
+        starts = np.concatenate(stretches)
         plain = model.decide(model.scores(stream.features(levels_at(levels, starts, stream.window))))
-        self._hits.append(np.array([plain, stream.debounce(plain)]) == truth)
+        steady = map(stream.debounce, np.split(plain, np.cumsum([len(own) for own in stretches])))
+        truth = class_numbers(recordings.table.label.iloc[starts], model.classes)[0]
+        self._hits.append(np.array([plain, np.concatenate([*steady])]) == truth)

@@ -25,8 +25,9 @@ from treegen.train.evaluation import class_numbers, regression_labels
 from treegen.train.job import Job
 
 UNLIMITED = Price(math.inf, math.inf, math.inf)
-_WORTH = Price(0.08, 0.04, 0.02)
-"""The nats for a window that e times as much of each must earn."""
+_USUAL, _CYCLES_A_SAMPLE = Price(10_000, 220, 4400), 30
+_WORTH = Price(0.09, 0.06, 0.05)
+"""The nats for a window that the usual amount of each must earn."""
 _SPLIT_PRICE = Price(8, 0, 12)
 _MEASURES_SHARE = Price(0.85, 1, 0.75)  # of each limit. The rest is for the trees
 _MOST_SPLITS = 300
@@ -137,11 +138,14 @@ class Learning:
         spent, added = self._spending(chosen)
         loads = ((spent + added) / self.limits / _MEASURES_SHARE).max(axis=1)
         fits = loads <= max(1, loads.min() * (not chosen))
-        return np.where(fits, self._worth(spent, added), np.inf)
+        return np.where(fits, self._worth(added), np.inf)
 
-    def _worth(self, spent: Floats, added: Floats) -> Floats:
-        """What a user has given a limit for is there to be spent."""
-        return np.asarray(np.log1p(added / spent) @ (_WORTH / np.where(np.isinf(self.limits), 1, 4)))
+    def _worth(self, prices: Floats) -> Floats:
+        """Return what these prices must earn. What a user has given a limit for is there to be spent."""
+        stream = self.bank.stream
+        cycles = max(_USUAL.cycles, _CYCLES_A_SAMPLE * stream.window * math.sqrt(len(stream.channels)))
+        usual = np.array(_USUAL._replace(cycles=cycles)) * np.where(np.isinf(self.limits), 1, 4)
+        return np.asarray(prices @ (_WORTH / usual))
 
     def _room(self, stream: Stream) -> float:
         """Return how many splits the limits leave for the trees."""
@@ -219,7 +223,7 @@ class Learning:
 
         models = rounds(stream, np.arange(len(rows)))
         prices = np.array([estimate(model) for model in models])
-        losses = self._worth(prices[0], prices - prices[0])
+        losses = self._worth(prices)
         for fold in held_out_folds(structure, job.settings.seed):
             own = replace(
                 stream,

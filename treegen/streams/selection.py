@@ -28,7 +28,8 @@ _JUDGED_WINDOWS, _FITTED_WINDOWS = 1600, 2500
 _RIDGE = 0.02  # of a measure's variance within a class
 _GROUP_RIDGE = 0.5  # of its variance between groups, since a new group will differ again
 _TEMPERING = 0.6  # a discriminant is too sure of itself
-LEAST_CHANCE = 0.03  # so that a few hopeless windows do not steer the choice
+_FEW_WINDOWS = 50  # so many windows earn half that trust, and so a wider margin is sought
+_LEAST_CHANCE = 0.03  # so that a few hopeless windows do not steer the choice
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,7 @@ class _Trial:
     def __init__(self, classes: Classes, values: Floats, labels: Indexes, weights: Floats) -> None:
         self._classes, self._values, self._labels, self._weights = classes, values, labels, weights
         residuals = classes.residuals[:: 1 + len(classes.residuals) // _FITTED_WINDOWS]
+        self._tempering = _TEMPERING * len(classes.residuals) / (len(classes.residuals) + _FEW_WINDOWS)
         self._covariance = residuals.T @ residuals / len(residuals) + np.diag(classes.ridge)
 
     def losses(self, chosen: Sequence[int]) -> Floats:
@@ -79,12 +81,12 @@ class _Trial:
         means, values = (own - own[:, chosen] @ slopes for own in (self._classes.means, self._values))
         variances = self._covariance.diagonal() - (self._covariance[chosen] * slopes).sum(axis=0)
         scores = values - means[:, None] / 2
-        scores *= (_TEMPERING * means / np.maximum(variances, 1e-3))[:, None]
-        scores += _TEMPERING * known[:, :, None]
+        scores *= (self._tempering * means / np.maximum(variances, 1e-3))[:, None]
+        scores += self._tempering * known[:, :, None]
         scores -= scores.max(axis=0)
         powers = np.exp(np.maximum(scores, -20, out=scores), out=scores)
         chances = powers[self._labels, np.arange(len(self._labels))] / powers.sum(axis=0)
-        return np.asarray(self._weights @ -np.log(chances + LEAST_CHANCE))
+        return np.asarray(self._weights @ -np.log(chances + _LEAST_CHANCE))
 
     def accuracy(self, chosen: Sequence[int]) -> float:
         return float(self._weights @ (self._scores(chosen)[0].argmax(axis=0) == self._labels))

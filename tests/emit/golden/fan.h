@@ -100,7 +100,7 @@ static inline fan_text fan_class_name(fan_class which);
 #endif
 #define FAN_INLINE static inline FAN_GNU(__attribute__((always_inline)), )
 #define FAN_APART static FAN_GNU(__attribute__((noinline)), )
-#define FAN_SELDOM static FAN_GNU(__attribute__((noinline, cold)), )
+#define FAN_SETTLE(sums) FAN_GNU(__asm__("" : : "r"(sums) : "memory"), (void)0) /* or GCC fills the stack */
 
 /* A sum is a score in whole numbers: a score of 1 counts as 2.
  * Each tree's lowest leaf is already in the sums' starting values, so a leaf adds only the rest. */
@@ -213,13 +213,11 @@ FAN_APART int16_t fan_linear_score(const fan_features *features, uint32_t row)
 static inline void fan_weigh_codes(fan_stream *stream)
 {
     int16_t scores[3];
-    for (uint32_t row = 0U; row < 3U; row++) {
-        scores[row] = fan_linear_score(&stream->features, row);
-    }
     int32_t best = -32768;
     int32_t second = -32768;
     for (uint32_t row = 0U; row < 3U; row++) {
-        const int32_t score = scores[row];
+        const int16_t score = fan_linear_score(&stream->features, row);
+        scores[row] = score;
         if (score > second) {
             second = score < best ? score : best;
             if (score > best) {
@@ -323,8 +321,12 @@ static inline bool fan_push(fan_stream *stream, const fan_sample *sample)
     if ((n & 7) != 7) {
         return false;
     }
+    if (n != 31) { /* asked first, so that no register must outlive a call */
+        fan_ax_bands_8(stream);
+        return false;
+    }
     fan_ax_bands_8(stream);
-    return n == 31 && fan_end_part(stream);
+    return fan_end_part(stream);
 }
 
 static inline void fan_reset(fan_stream *stream)
@@ -395,6 +397,14 @@ static inline fan_class fan_debounce(fan_debouncer *debouncer, fan_class answer)
 
 /* ---- The trees ------------------------------------------------------------------------------ */
 
+static inline uint32_t fan_tree_0(const fan_features *in)
+{
+    if (in->az_avg2_maximum <= 200U) {
+        return 0U;
+    }
+    return 3U; /* 1.5 */
+}
+
 static inline uint32_t fan_tree_1(const fan_features *in)
 {
     if (in->linear_score_of_off <= 127U) {
@@ -411,29 +421,12 @@ static inline uint32_t fan_tree_2(const fan_features *in)
     return 2U; /* 1 */
 }
 
-static inline uint32_t fan_tree_0(const fan_features *in)
-{
-    if (in->az_avg2_maximum <= 200U) {
-        return 0U;
-    }
-    return 3U; /* 1.5 */
-}
-
-/* How far the leaf falls short of this tree's highest. */
-FAN_INLINE uint32_t fan_tree_3(const fan_features *in)
+static inline uint32_t fan_tree_3(const fan_features *in)
 {
     if (in->linear_score_of_loose <= 127U) {
-        return 2U; /* 1 */
+        return 0U;
     }
-    return 0U;
-}
-
-/* Lowers the most that FAN_CLASS_LOOSE can reach, until that is its sum or is below the bar. */
-FAN_SELDOM uint8_t fan_rest_2(const fan_features *in, fan_sum most, fan_sum bar)
-{
-    (void)bar;
-    most = (fan_sum)(most - (uint8_t)fan_tree_3(in));
-    return most;
+    return 2U; /* 1 */
 }
 
 /* The score with the highest sum, or the first of those that tie. */
@@ -450,49 +443,19 @@ static inline unsigned fan_leader(const fan_sum *sums)
     return best;
 }
 
-/* Counts the trees, and stops once those left cannot change the class. */
+/* Counts the trees. */
 static inline fan_class fan_predict_from_features(const fan_features *in)
 {
     fan_sum sums[3];
     sums[0] = 0U;
     sums[1] = 0U;
     sums[2] = 0U;
+    sums[2] = (fan_sum)(sums[2] + (uint8_t)fan_tree_0(in));
     sums[0] = (fan_sum)(sums[0] + (uint8_t)fan_tree_1(in));
     sums[1] = (fan_sum)(sums[1] + (uint8_t)fan_tree_2(in));
-    sums[2] = (fan_sum)(sums[2] + (uint8_t)fan_tree_0(in));
-/* The favourite so far sets the bar. */
-    unsigned best = fan_leader(sums);
-    fan_sum bar = sums[best];
-    switch (best) {
-    case 2U:
-        bar = fan_rest_2(in, (fan_sum)(sums[2] + 2U), bar);
-        break;
-    default:
-        break;
-    }
-
-    /* Each other class that might reach it has its turn. A tie goes to the first. */
-    if ((best != 0U) && (((fan_sum)(sums[0])) >= bar)) {
-        const fan_sum sum = (fan_sum)(sums[0]);
-        if ((sum > bar) || ((sum == bar) && (best > 0U))) {
-            best = 0U;
-            bar = sum;
-        }
-    }
-    if ((best != 1U) && (((fan_sum)(sums[1])) >= bar)) {
-        const fan_sum sum = (fan_sum)(sums[1]);
-        if ((sum > bar) || ((sum == bar) && (best > 1U))) {
-            best = 1U;
-            bar = sum;
-        }
-    }
-    if ((best != 2U) && (((fan_sum)(sums[2] + 2U)) >= bar)) {
-        const fan_sum sum = fan_rest_2(in, (fan_sum)(sums[2] + 2U), bar);
-        if ((sum > bar) || ((sum == bar) && (best > 2U))) {
-            best = 2U;
-        }
-    }
-    return (fan_class)best;
+    FAN_SETTLE(sums);
+    sums[2] = (fan_sum)(sums[2] + (uint8_t)fan_tree_3(in));
+    return (fan_class)fan_leader(sums);
 }
 
 static inline void fan_probabilities_from_features(const fan_features *in, float out[FAN_CLASS_COUNT])
@@ -501,10 +464,11 @@ static inline void fan_probabilities_from_features(const fan_features *in, float
     sums[0] = 0U;
     sums[1] = 0U;
     sums[2] = 0U;
+    sums[2] = (fan_sum)(sums[2] + (uint8_t)fan_tree_0(in));
     sums[0] = (fan_sum)(sums[0] + (uint8_t)fan_tree_1(in));
     sums[1] = (fan_sum)(sums[1] + (uint8_t)fan_tree_2(in));
-    sums[2] = (fan_sum)(sums[2] + (uint8_t)fan_tree_0(in));
-    sums[2] = fan_rest_2(in, (fan_sum)(sums[2] + 2U), sums[2]);
+    FAN_SETTLE(sums);
+    sums[2] = (fan_sum)(sums[2] + (uint8_t)fan_tree_3(in));
     fan_sum highest = sums[0];
     for (unsigned i = 1U; i < 3U; i++) {
         highest = (sums[i] > highest) ? sums[i] : highest;

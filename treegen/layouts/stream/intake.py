@@ -32,7 +32,9 @@ class Intake:
             found += ((size << signal[1], own) for own in band_functions(self.state, signal, size))
         return sorted(found, key=lambda own: own[0])
 
-    def take(self, f: Builder, stream: Expr, sample: Expr, n: Expr, quiet: int = 1) -> None:
+    def take(
+        self, f: Builder, stream: Expr, sample: Expr, n: Expr, quiet: int = 1, ends: Expr | None = None
+    ) -> None:
         """Write the statements for sample `n` of a part. A window ends only at a multiple of `quiet`."""
         state, totals = self.state, Totals(f, self.state, stream)
         levels = {}
@@ -50,8 +52,18 @@ class Intake:
                 if not quiet % period:
                     f.return_(False)
             with f.otherwise() if quiet % period else f.when(constant(True, "bool")):
-                for function in (own for every, own in self.seldom if every == period):
-                    f.run(function(stream, sample, n) if period == 2 else function(stream))
+                due = [
+                    own(stream, sample, n) if period == 2 else own(stream)
+                    for every, own in self.seldom
+                    if every == period
+                ]
+                if ends is not None and not quiet % period and period == self.seldom[-1][0]:
+                    with f.when(~ends, "asked first, so that no register must outlive a call"):
+                        for call in due:
+                            f.run(call)
+                        f.return_(False)
+                for call in due:
+                    f.run(call)
 
     def _keep(self, f: Builder, stream: Expr, values: Mapping[int, Expr], octave: int) -> None:
         for channel, value in values.items():

@@ -72,6 +72,8 @@ def plan_stream(model: Model, options: Options) -> StreamProgram | None:
         read |= {channel for channel, weight in enumerate(stream.trigger.weights) if weight}
 
     hints: dict[str, Hint] = {function.name: "apart" for function in (*seldom, *scoring[:-1])}
+    if options.traits.is_8_bit:  # across so much inlined code, LLVM 14 for AVR can lose a spilt register
+        hints |= {function.name: "apart" for function in (measure, *scoring)}
     hints |= {function.name: "inline" for function in EACH_SAMPLE if options.optimize == "speed"}
     called = {name for function in own for name in function.mentions}
     functions = [*(function for function in FUNCTIONS if function.name in called), *own]

@@ -61,8 +61,10 @@ def push_into_totals(intake: Intake, finishing: Sequence[Function], start: Funct
     stream, sample = f.parameter("stream", state.struct), f.parameter("sample", intake.sample)
     n = f.let("n", stream["count"].to("uint16"))
     f.set(stream["count"], (n + 1).to(stream["count"].type))
-    intake.take(f, stream, sample, n, quiet=math.gcd(hop, last))
-    f.return_((n.eq(hop - 1) | n.eq(last - 1) if last != hop else n.eq(hop - 1)) & end_part(stream))
+    ends, quiet = n.eq(hop - 1) | n.eq(last - 1) if last != hop else n.eq(hop - 1), math.gcd(hop, last)
+    intake.take(f, stream, sample, n, quiet, ends)
+    has_asked = bool(intake.seldom) and not quiet % intake.seldom[-1][0]
+    f.return_(end_part(stream) if has_asked else ends & end_part(stream))
     return [*(own for _, own in intake.seldom), end_part, f.finish()]
 
 

@@ -124,6 +124,7 @@ def score_window(state: State, constants: Constants) -> list[Function]:
     f = Builder("weigh_codes", purpose)
     features = f.parameter("stream", state.struct)["features"]
     scores = f.array("scores", ArrayOf("int16", count))
+    best, second = f.var("best", -(2**15), "int32"), f.var("second", -(2**15), "int32")
     for row, read in constants.rows(f, **matrices):
         # In a function of its own, or compilers would copy every code to the stack before the loop.
         dot = Builder("linear_score" if row.value is None else f"linear_score_{row.value}", returns="int16")
@@ -137,17 +138,15 @@ def score_window(state: State, constants: Constants) -> list[Function]:
             dot.set(total, total - -weight * code if (weight.value or 0) < 0 else total + weight * code)
         dot.return_((total >> linear.shift).to("int16"))
         dots.append(dot.finish())
-        f.set(scores[row], dots[-1](features, *[row] * len(number)))
+        score = f.let("score" if number else f"score_{row.value}", dots[-1](features, *[row] * len(number)))
+        f.set(scores[row], score)
+        with f.when((score > second) & constant(count > 1, "bool")):
+            f.set(second, minimum(score, best))
+            f.set(best, maximum(best, score))
     if count == 1:
         f.set(features[f"#{width}"], clipped(scores[0]))
         return [*dots, f.finish()]
 
-    best, second = f.var("best", -(2**15), "int32"), f.var("second", -(2**15), "int32")
-    with f.count("row", count, "uint32") as row:
-        score = f.let("score", scores[row].to("int32"))
-        with f.when(score > second):
-            f.set(second, minimum(score, best))
-            f.set(best, maximum(best, score))
     with f.count("row", count, "uint32") as row:
         score = f.let("score", scores[row].to("int32"))
         f.set(scores[row], clipped(score - select(score.eq(best), second, best) + EVEN))
