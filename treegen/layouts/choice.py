@@ -23,6 +23,7 @@ from treegen.model import Model, Rows
 from treegen.targets import LayoutName, Options
 
 _MOST_TUNING_ROWS = 20_000
+_MOST_GROWTH = 1.2  # over a table, of quicker code that may still be chosen for size
 _FRAME = 64  # bytes of saved registers and return addresses, roughly
 _SUPPORT_NEEDS = {
     **{way: {"load"} for way in WAYS if way != "integer"},
@@ -175,7 +176,7 @@ def _best(layouts: LoneTree | ManyTrees, options: Options) -> tuple[LayoutName, 
     if options.optimize == "size":
         thrift = Thrift.small(options.chip)
         found["table"] = layouts.table(thrift)
-        best = thrift.choose(list(found.values()))
+        best = thrift._replace(most_growth=_MOST_GROWTH).choose(list(found.values()))
         return next(pair for pair in found.items() if pair[1] is best)
     if branches.cost.flash > most_flash:
         del found["branches"]

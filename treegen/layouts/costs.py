@@ -64,7 +64,7 @@ _AVR = Prices(
     table_read=Cost(32, 10.5),
     call=Cost(4, 4),
     frame=110,
-    worth_of_time=0.28,
+    worth_of_time=0.42,
     most_flash=120_000,
     rare=0.12,
 )
@@ -101,7 +101,7 @@ _THUMB2 = Prices(
     table_read=Cost(1, 0.5),
     call=Cost(10, 6),
     frame=60,
-    worth_of_time=0.27,
+    worth_of_time=0.36,
     most_flash=1_000_000,
 )
 _RISCV = Prices(
