@@ -101,6 +101,25 @@ def test_a_shortcut_learnt_from_positive_readings_is_right_for_the_others(langua
     np.testing.assert_array_equal(chips.run(code, rows, target).classes, model.decide(model.scores(rows)))
 
 
+@pytest.mark.parametrize(("language", "target"), BUILDS[:3])
+def test_a_long_shortcut_with_rounded_limits_is_right_beside_each_of_them(language, target, monkeypatch):
+    monkeypatch.setattr("treegen.layouts.branches._MOST_SPLITS_IN_A_PART", 12)
+    trees = (balanced_tree(3, 5, lambda rng: np.eye(2)[rng.integers(2)], seed) for seed in range(3))
+    model = Model(floats(3), tuple(trees), (0.0, 0.0), (0, 1), divisor=3)
+    usual = np.random.default_rng(0).uniform([0, -100, -100], 100, (3000, 3))
+    code = generate(model, "m", language, Options(target.chip, layout="branches"), usual)
+    predict = code.plan.program.predict
+    assert (len(predict.functions) > 2) == (target.chip == "avr")
+    limits = {split.limit for tree in model.trees for split in tree.splits}
+    assert {np.sign(s.limit) for s in predict.tree.splits if s.limit not in limits and s.limit < 100} == {
+        -1,
+        1,
+    }
+
+    rows = edge_rows(Model(model.features, (predict.tree,), (0.0,)), most=2000)
+    np.testing.assert_array_equal(chips.run(code, rows, target).classes, model.decide(model.scores(rows)))
+
+
 @pytest.mark.parametrize("chip", ["avr", "cortex-m0plus"])
 def test_a_class_that_never_varies_is_still_run_and_timed_in_rust(chip):
     stump = Tree((Threshold(0, 0.0, False), Leaf((-2.0,)), Leaf((-1.0,))))

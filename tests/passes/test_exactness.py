@@ -1,15 +1,17 @@
 """No pass changes an answer, on rows that probe every split from both sides."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 
 from tests.support.models import KINDS, models, random_model, random_rows
-from treegen.model import Model
+from treegen.model import Feature, Leaf, Model, Threshold, Tree
 from treegen.passes import (
     UNDECIDED,
+    Span,
     decisive_first,
     drop_decided,
     find_shortcut,
@@ -18,6 +20,7 @@ from treegen.passes import (
     relabel,
     reweigh,
 )
+from treegen.passes.proof import Prover
 from treegen.verification import edge_rows
 
 seeded = settings(derandomize=True, deadline=None, max_examples=60)
@@ -102,3 +105,36 @@ def test_a_shortcut_is_right_wherever_it_answers_though_its_rows_were_few(kind):
             np.testing.assert_array_equal(early[decided], model.decide(model.scores(rows[decided])))
             answered += decided.sum()
     assert answered > 1000
+
+
+def on_a_grid(seed, most):
+    """Three classes, and three features of six values each, so that every input can be tried."""
+    chance = np.random.default_rng(seed)
+
+    def expand(depth):
+        if depth == 3:
+            return Leaf(tuple(chance.integers(most + 1, size=3).astype(float).tolist())), []
+        return Threshold(int(chance.integers(3)), float(chance.integers(5)), False), [depth + 1] * 2
+
+    features = tuple(Feature(name, "uint8") for name in "abc")
+    trees = tuple(drop_decided(Tree.unfold(0, expand), features) for _ in range(6))
+    return Model(features, trees, (0.0, float(most), 0.0), (0, 1, 2))
+
+
+@pytest.mark.parametrize("most", [2, 10**7])
+def test_the_prover_finds_a_winner_just_where_trying_every_input_does(most):
+    grid, chance, proved = np.array([*product(range(6), repeat=3)], dtype=float), np.random.default_rng(0), 0
+    for model in (on_a_grid(seed, most) for seed in range(20)):
+        prover, scores = Prover(model), model.scores(grid)
+        for low, high in np.sort(chance.integers(6, size=(30, 2, 3)), axis=1).tolist():
+            region, leaves = dict(enumerate(map(Span, low, high, [False] * 3))), prover.all_leaves
+            for feature in region:
+                leaves = prover.narrow(leaves, feature, region)
+            inside = scores[((grid >= low) & (grid <= high)).all(axis=1)]
+            winner = int(inside[0].argmax())
+            wins = (inside.argmax(axis=1) == winner).all()
+            is_close = most > 1000 and np.diff(np.sort(inside))[:, -1].min() < most / 50  # gains are rounded
+            found = prover.proves(winner, leaves)
+            assert found == wins or (wins and is_close)
+            proved += found
+    assert 100 < proved < 500

@@ -17,6 +17,7 @@ _SUPPORT = {
     "integer": "int {}(const int32_t *x, float limit, bool is_above)",
     "is_nan": "bool {}(const float *x)",
     "is_extreme": "bool {}(const float *x)",
+    "is_unusual": "bool {}(const float *x)",
     "magnitude": "int32_t {}(const float *x)",
     "load": "uint32_t {}(const float *x)",
     "from_bits": "float {}(uint32_t bits)",

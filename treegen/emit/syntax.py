@@ -12,7 +12,7 @@ import numpy as np
 from treegen.emit.literals import Literals, comment
 from treegen.emit.names import Names
 from treegen.layouts import Plan
-from treegen.layouts.branches import Branches, Line
+from treegen.layouts.branches import Branches, LeafAction, Line
 from treegen.layouts.conditions import PREDICATES, WAYS, CategoryTest, Condition, LimitTest, MissingTest
 from treegen.layouts.ensemble import Ensemble, Term
 from treegen.layouts.parts import Signature
@@ -128,9 +128,11 @@ class Syntax(ABC):
         words = test.remark(self.model.features[test.feature]) if isinstance(test, LimitTest) else ""
         return self.comment_form.format(comment(words)) if words else ""
 
-    def result(self, answer: float | None, signature: Signature) -> str:
+    def result(self, action: LeafAction, signature: Signature) -> str:
         """Spell what a leaf returns."""
-        if answer is None:
+        if action.part:
+            return self.call(action.part.signature)
+        if (answer := action.answer) is None:
             return f"{self.private('vote')}({self.sample})"
         match signature.returns:
             case "class":

@@ -6,7 +6,7 @@ about as deep as the logarithm of its size, however deep the tree is.
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar, Literal, NamedTuple
 
@@ -14,11 +14,13 @@ from treegen.layouts.conditions import WAYS, CategoryTest, Condition, LimitTest,
 from treegen.layouts.costs import PRICES, Cost
 from treegen.layouts.parts import Array, Signature
 from treegen.model import UNKNOWN, Feature, Leaf, Node, Switch, Threshold, Tree
-from treegen.passes import Region, Shortcut, Span, divide, limit_rank, whole_span
+from treegen.model.floats import rank
+from treegen.passes import HUGE, Region, Shortcut, Span, divide, limit_rank, whole_span
 from treegen.targets import Options
 
 _MOST_CODES_IN_AN_IF = 3
 _DEEPEST_FREE_NESTING = 12  # compilers limit nesting, so further down only a smaller subtree may nest
+_MOST_SPLITS_IN_A_PART = 90
 _LIKELY = 0.7
 _WIDE_CONSTANT = Cost(5, 0)  # on any chip, what an answer adds that no one instruction can load
 
@@ -28,6 +30,8 @@ class LeafAction(NamedTuple):
     """None leaves the answer to the ensemble."""
     additions: tuple[tuple[int, int], ...] = ()
     """Pairs of a score and what is added to it before returning."""
+    part: "Branches | None" = None
+    """The function that answers instead, where the tree goes on."""
 
 
 class Line(NamedTuple):
@@ -57,6 +61,9 @@ class _Subtree(NamedTuple):
     is_last: bool
 
 
+_ROOT = _Subtree(0, {}, 0, True)
+
+
 @dataclass(frozen=True)
 class Branches:
     kind: ClassVar[str] = "branches"
@@ -73,6 +80,8 @@ class Branches:
     prepared: Mapping[int, PreparedTest] = field(default_factory=dict)
     shortcut: Shortcut | None = None
     """If this is one, a reading taken for missing costs only time, which allows cheaper tests."""
+    top: _Subtree = _ROOT
+    """Where the function starts, if it is only a part of the tree."""
 
     @cached_property
     def cost(self) -> Cost:
@@ -80,7 +89,7 @@ class Branches:
         is_soft = self.options.is_plain and not self.options.traits.has_fpu
         for position, node in enumerate(self.tree.nodes):
             if isinstance(node, Leaf):
-                answer, additions = self.action(node)
+                answer, additions, _ = self.action(node)
                 is_wide = self.signature.returns == "value" or (answer or 0) > 255
                 price = prices.answer + _WIDE_CONSTANT * is_wide + prices.addition * len(additions)
             elif isinstance(node, Switch):
@@ -98,7 +107,7 @@ class Branches:
     @cached_property
     def lines(self) -> list[Line]:
         lines: list[Line] = []
-        pending: list[Line | _Subtree] = [_Subtree(0, {}, 0, True)]
+        pending: list[Line | _Subtree] = [self.top]
         switches = 0
         while pending:
             item = pending.pop()
@@ -111,9 +120,34 @@ class Branches:
         return lines
 
     @cached_property
+    def functions(self) -> list["Branches"]:
+        """It and its parts, each after those that it calls."""
+        found = [self]
+        for routine in found:
+            found += (line.action.part for line in routine.lines if line.action and line.action.part)
+        return found[::-1]
+
+    @cached_property
+    def _parts(self) -> dict[int, int]:
+        """Number the subtrees of a long shortcut that become functions of their own.
+
+        avr-gcc can misjudge a jump of about 4 KB, so that the program does not link.
+        """
+        is_cut = self.shortcut and self.options.traits.is_8_bit
+        splits, tops = [0] * len(self.tree.nodes), []
+        for position in reversed(range(len(splits) if is_cut else 0)):
+            for child in sorted(self.tree.children[position], key=splits.__getitem__):
+                if splits[position] + splits[child] > _MOST_SPLITS_IN_A_PART:
+                    tops.append(child)
+                else:
+                    splits[position] += splits[child]
+            splits[position] += bool(self.tree.children[position])
+        return {top: number for number, top in enumerate(sorted(tops))}
+
+    @cached_property
     def support(self) -> frozenset[str]:
         names: set[str | None] = set()
-        for line in self.lines:
+        for line in (line for routine in self.functions for line in routine.lines):
             names |= {line.hint, "no_table" if line.only_leaves else None}
             if isinstance(test := line.test, LimitTest | MissingTest) and self.reads_float(test):
                 names |= self._needs(test)
@@ -144,6 +178,11 @@ class Branches:
         if isinstance(node, Leaf):
             yield Line("return", at.depth, action=self.action(node), is_last=at.is_last)
             return
+        if at.position in self._parts and at.position != self.top.position:
+            signature = Signature(f"shortcut_{self._parts[at.position]}", "class", stays_apart=True)
+            part = replace(self, signature=signature, top=at._replace(depth=0, is_last=True))
+            yield Line("return", at.depth, action=LeafAction(None, part=part), is_last=at.is_last)
+            return
         children = self.tree.children[at.position]
         parts = [part or {} for part in divide(at.region, node, self.features)]
         sizes = [self.tree.sizes[child] for child in children]
@@ -169,7 +208,11 @@ class Branches:
 
     def _hint(self, position: int, child: int) -> Literal["likely", "unlikely", None]:
         """Among many trees, hints only lengthen jumps."""
-        if self.options.is_plain or not self.signature.is_public or self._is_rare(position):
+        if (
+            self.options.is_plain
+            or not (self.signature.is_public or self.shortcut)
+            or self._is_rare(position)
+        ):
             return None
         odds = self._share(child) / self._share(position)
         return "likely" if odds >= _LIKELY else "unlikely" if 1 - odds >= _LIKELY else None
@@ -206,6 +249,8 @@ class Branches:
             return MissingTest(
                 index, missing_passes, "is_extreme" if self.shortcut and is_8_bit else "is_nan"
             )
+        if self.shortcut and index in self.shortcut.unsigned and split.limit == HUGE:
+            return MissingTest(index, missing_passes, "is_unusual")
         # Never -0.0, whose bits would compare as a negative number's.
         limit = split.limit + 0.0 if feature.type == "float32" else limit_rank(split, feature)
         test = LimitTest(index, limit, is_above, None)
@@ -223,9 +268,15 @@ class Branches:
             way = "present"
         else:
             way = "positive" if known.low > 0 and not split.missing_left else "fast"
-        if self._is_rare(at.position) and (way == "fast" or is_8_bit):  # elsewhere the rest are small already
+        may_shrink = way == "fast" or (is_8_bit and not _is_round(limit))  # the rest are small already
+        if may_shrink and self._is_rare(at.position):
             way = "small" if way == "fast" else f"small_{way}"
         return test._replace(way=way)
+
+
+def _is_round(limit: float) -> bool:
+    """Tell whether a float's high half decides a test against this limit."""
+    return (rank(limit) + (limit >= 0)) % 2**16 == 0
 
 
 def _category_tests(split: Switch, parts: list[Region], last: int) -> dict[int, CategoryTest]:

@@ -30,6 +30,7 @@ _SUPPORT_NEEDS = {
     "magnitude": {"is_nan"},
     "is_nan": {"load"},
     "is_extreme": {"load"},
+    "is_unusual": {"load"},
 }
 
 

@@ -62,7 +62,7 @@ class LimitTest(NamedTuple):
 class MissingTest(NamedTuple):
     feature: int
     is_missing: bool
-    method: Literal["is_nan", "is_extreme"] = "is_nan"
+    method: Literal["is_nan", "is_extreme", "is_unusual"] = "is_nan"
 
 
 class CategoryTest(NamedTuple):

@@ -39,7 +39,7 @@ class ManyTrees:
         model, options, rows = self._sums.model, self._options, self._rows
         model = decisive_first(model if rows is None else reweigh(model, rows))
         wants_shortcut = len(model.classes) > 1 and options.optimize == "speed"
-        if not wants_shortcut or rows is None or not (found := find_shortcut(model, rows)):
+        if not wants_shortcut or rows is None or not (found := find_shortcut(model, rows, self._share_run)):
             return all_trees(model, 1.0, Cost(0, 0))
         tree = found.tree
         shortcut = Branches(_PREDICT, tree, model.features, options, _shortcut_answer, shortcut=found)

@@ -4,7 +4,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treegen.model import Leaf, Model, Tree
+from treegen.passes.duel import Duel
 from treegen.passes.region import Region, Span, divide, whole_span
+
+_MOST_STEPS = 150  # of one search
+_MOST_SEARCHED_LEAVES = 4000  # among more, a search takes long and seldom ends
 
 
 class Prover:
@@ -20,6 +24,8 @@ class Prover:
         self._trees = np.repeat(np.arange(len(model.trees)), [len(tree.leaves) for tree in model.trees])
         self._base = np.array([model.cutoff, *model.base] if model.uses_cutoff else model.base)
         self._spans: dict[int, NDArray[np.int64]] = {}
+        self._duels: dict[tuple[int, int], Duel] = {}
+        self._overlaps: dict[int, NDArray[np.intp]] = {}
         self.all_leaves = np.arange(len(self._regions))
 
     def narrow(self, leaves: NDArray[np.intp], feature: int, region: Region) -> NDArray[np.intp]:
@@ -35,12 +41,31 @@ class Prover:
         return np.asarray(leaves[overlaps | (known.missing & (missing > 0))])
 
     def proves(self, winner: int, leaves: NDArray[np.intp]) -> bool:
-        """Tell whether the class wins even if each tree takes, against each rival, its worst leaf."""
+        """Tell whether the class is sure to win. Most rivals lose even if each tree takes its worst leaf."""
         values = self._values[leaves]
         starts = np.flatnonzero(np.diff(self._trees[leaves], prepend=-1))
         worst = np.minimum.reduceat(values[:, [winner]] - values, starts)
         leads = self._base[winner] - self._base + worst.sum(axis=0)
-        return bool((leads[:winner] > 0).all() and (leads[winner:] >= 0).all())  # a tie goes to the first
+        leads[:winner] -= 1  # a tie goes to the first
+        rivals = np.argsort(leads, kind="stable")[: np.count_nonzero(leads < 0)].tolist()
+        if len(self.all_leaves) > _MOST_SEARCHED_LEAVES:
+            return not rivals
+        return all(self._duel(winner, rival).is_won(leaves, _MOST_STEPS) for rival in rivals)
+
+    def _duel(self, winner: int, rival: int) -> Duel:
+        if (winner, rival) not in self._duels:
+            lead = int(self._base[winner] - self._base[rival]) - (rival < winner)
+            gains = (self._values[:, rival] - self._values[:, winner]).astype(np.int64)
+            self._duels[winner, rival] = Duel(lead, gains, self._trees, self._overlapping)
+        return self._duels[winner, rival]
+
+    def _overlapping(self, leaf: int) -> NDArray[np.intp]:
+        if leaf not in self._overlaps:
+            leaves = self.all_leaves
+            for feature in self._regions[leaf]:
+                leaves = self.narrow(leaves, feature, self._regions[leaf])
+            self._overlaps[leaf] = leaves
+        return self._overlaps[leaf]
 
     def worst_support(self, tree: Tree) -> NDArray[np.float64]:
         """For each node and class, the least that a leaf below adds to the class's lead over any rival."""
