@@ -46,6 +46,8 @@ class ManyTrees:
         undecided = [leaf.weight for leaf in tree.leaves if leaf.values[0] == UNDECIDED]
         program = all_trees(model, sum(undecided) / tree.weights[0], shortcut.cost)
         cost = shortcut.cost + program.cost if undecided else shortcut.cost
+        if program.cost.flash <= PRICES[options.chip].most_flash < cost.flash:  # then a table would be chosen
+            return self._all_trees(model, 1.0, Cost(0, 0))
         return replace(program, predict=shortcut, cost=cost, shortcut=tree)
 
     def plain(self) -> Program:
