@@ -22,6 +22,7 @@ from treegen.targets import Options
 
 _SHARE_RUN = 0.7  # of the trees, by an ensemble that stops early
 _SHARE_OF_RIVALS = 0.18  # of the trees of the classes that lose a contest
+_TABLE_TIME, _TABLE_SIZE = 3, 0.3  # roughly, beside branches
 _PREDICT = Signature("predict", "class")
 _TREES = Signature("trees", "nothing", "Adds the leaf that each tree reaches to the sums.", adds=True)
 
@@ -33,13 +34,16 @@ class ManyTrees:
         self._frame = frame(self._sums, options)
 
     def branches(self) -> Program:
-        return self._with_shortcut(self._all_trees)
+        return self._with_shortcut(self._all_trees, self._share_run, 1)
 
-    def _with_shortcut(self, all_trees: Callable[[Model, float, Cost], Program]) -> Program:
+    def _with_shortcut(
+        self, all_trees: Callable[[Model, float, Cost], Program], time: float, size: float
+    ) -> Program:
+        """`time` and `size` compare those trees with branches that never stop early."""
         model, options, rows = self._sums.model, self._options, self._rows
         model = decisive_first(model if rows is None else reweigh(model, rows))
         wants_shortcut = len(model.classes) > 1 and options.optimize == "speed"
-        if not wants_shortcut or rows is None or not (found := find_shortcut(model, rows, self._share_run)):
+        if not wants_shortcut or rows is None or not (found := find_shortcut(model, rows, time, size)):
             return all_trees(model, 1.0, Cost(0, 0))
         tree = found.tree
         shortcut = Branches(_PREDICT, tree, model.features, options, _shortcut_answer, shortcut=found)
@@ -47,7 +51,7 @@ class ManyTrees:
         program = all_trees(model, sum(undecided) / tree.weights[0], shortcut.cost)
         cost = shortcut.cost + program.cost if undecided else shortcut.cost
         if program.cost.flash <= PRICES[options.chip].most_flash < cost.flash:  # then a table would be chosen
-            return self._all_trees(model, 1.0, Cost(0, 0))
+            return all_trees(model, 1.0, Cost(0, 0))
         return replace(program, predict=shortcut, cost=cost, shortcut=tree)
 
     def plain(self) -> Program:
@@ -58,7 +62,9 @@ class ManyTrees:
         program = self._table(thrift)
         flash, cycles = program.cost.flash, program.cost.cycles
         return self._with_shortcut(
-            lambda _, traffic, __: replace(program, cost=Cost(flash, traffic * cycles))
+            lambda _, traffic, __: replace(program, cost=Cost(flash, traffic * cycles)),
+            _TABLE_TIME,
+            _TABLE_SIZE,
         )
 
     def lookup(self, most_cells: int) -> Program:

@@ -50,7 +50,7 @@ class Branch:
 class Search:
     """Time is counted in comparisons, over all the rows, and size in splits."""
 
-    def __init__(self, model: Model, rows: Rows, share_run: float) -> None:
+    def __init__(self, model: Model, rows: Rows, time: float, size: float) -> None:
         self._model, self._count, self._prover = model, len(rows), Prover(model)
         self._proofs_left = _MOST_PROOFS
         self._classes = model.decide(model.scores(rows))
@@ -60,8 +60,9 @@ class Search:
             t.mean_depth + 1 + (own > 0).sum(axis=1).mean()
             for t, own in zip(model.trees, amounts, strict=True)
         )
-        self._vote = share_run * float(steps)
-        self._size = model.leaf_count + _SIZE_OF_AN_ADDITION * sum(int((own > 1).sum()) for own in amounts)
+        self._vote = time * float(steps)
+        additions = sum(int((own > 1).sum()) for own in amounts)  # a whole vote takes none
+        self._size = size * (model.leaf_count + _SIZE_OF_AN_ADDITION * additions)
 
     def _price(self, time: float, splits: int) -> float:
         """Return the time that one more split must save."""

@@ -31,10 +31,10 @@ class Shortcut:
     """Floats whose negative values may go the way of missing ones, so that one comparison rules out both."""
 
 
-def find_shortcut(model: Model, rows: Rows, share_run: float = 1.0) -> Shortcut | None:
+def find_shortcut(model: Model, rows: Rows, time: float = 1.0, size: float = 1.0) -> Shortcut | None:
     """Grow a shortcut for a classifier with whole-number leaves, or return None if none would pay.
 
-    `share_run` is the share of the trees that the ensemble goes through, if it is called.
+    `time` and `size` compare the ensemble behind it with if/else trees that are all run.
     """
     if model.leaf_count * (len(model.classes) + len(model.used_features)) > _MOST_LEAF_VALUES:
         return None
@@ -42,7 +42,7 @@ def find_shortcut(model: Model, rows: Rows, share_run: float = 1.0) -> Shortcut 
     rows = _present(model, rows)[:: math.ceil(len(rows) * tests_a_row / _MOST_TESTS)]
     if not len(rows):
         return None
-    search = Search(model, rows, share_run)
+    search = Search(model, rows, time, size)
     root = search.grow()
     if not search.prune(root):
         return None
