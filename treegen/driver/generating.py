@@ -34,7 +34,7 @@ def generate_code(opened: Opened, asked: CodeOptions, usual: Sequence[Language],
 
 
 def require_trusted(codes: Sequence[Code], opened: Opened, log: Log) -> None:
-    """rustc has miscompiled ensembles and streams for AVR, so one is written only after it has passed there."""
+    """rustc has miscompiled ensembles and streams for AVR, so they are written only once they pass there."""
     if risky := [code for code in codes if _is_miscompiled(code.backend, code.plan.model, code.plan.options)]:
         from treegen.verification import check
 
