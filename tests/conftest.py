@@ -1,12 +1,15 @@
 """Rules for the whole suite."""
 
 import os
+import signal
 
 import pytest
 
 # Two test processes already fill two cores, and idle OpenMP threads spin.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# A background job ignores Ctrl-C, and the tests that press it would wait for ever.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def fail_if_skipped(report):
