@@ -123,13 +123,22 @@ def measured(build: Build) -> str:
 
 
 def load(build: Build) -> str:
-    """Say how busy a stream keeps the chip. Waits for flash can only add to it."""
+    """Say what a stream asks of the chip: in an interrupt handler, and in all."""
+    cost = build.chief_cost
+    if not (cost and cost.sample_bound):
+        return _share(build)
+    most = f"{cost.sample_bound:,} {cost.unit} on {chip_title(cost.target)}"
+    return f"No one sample takes over {most}, its answer included. {_share(build)}".strip()
+
+
+def _share(build: Build) -> str:
+    """Waits for flash can only add to it."""
     own, cost, board = build.model.stream, build.chief_cost, build.board
     if not (own and own.rate and cost and cost.mean):
         return ""
     each_second = cost.mean * own.rate / own.hop
     words = (
-        f"At {own.rate:g} Hz, that is {each_second:,.0f} {cost.unit} a second on {chip_title(cost.target)}"
+        f"At {own.rate:g} Hz, it takes {each_second:,.0f} {cost.unit} a second on {chip_title(cost.target)}"
     )
     clock = (board and board.megahertz) or _USUAL_MEGAHERTZ
     return f"{words}: at least {each_second / clock / 1e4:.2g}% of the CPU at {clock:g} MHz."
