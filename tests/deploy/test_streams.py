@@ -14,6 +14,7 @@ from treegen.deploy import build_firmware, find_board, flash, package_files, ver
 from treegen.emit import generate
 from treegen.files import write_files
 from treegen.layouts import Options
+from treegen.model import Channel, Trigger
 
 UNO = find_board("uno")
 MODELS = [random_stream_model(seed, window=32, hop=16, measures=4) for seed in range(12)]
@@ -59,7 +60,10 @@ def test_any_stream_gives_sketches_and_a_suite_that_work(language, model, tmp_pa
     ("right", "wrong"), [("stream->filled = 0", "(void)0"), ("activity >= ", "activity > ")]
 )
 def test_the_suite_fails_on_a_fault_before_the_trees(right, wrong, tmp_path):
-    code = generate(model_with(True, True))
+    # A random trigger may rest beyond its channel's range, so that no sample lies on its threshold.
+    code = generate(
+        model_with(True, True, channels=(Channel("x"), Channel("y")), trigger=Trigger((1, 2), (9, -4), 500))
+    )
     write_project(replace(code, text=code.text.replace(right, wrong)), UNO, tmp_path)
     assert verdict(tmp_path).startswith("parity FAIL")
 
