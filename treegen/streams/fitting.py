@@ -15,8 +15,9 @@ from treegen.errors import InputError
 from treegen.layouts.stream import Price
 from treegen.model import Budget, Model
 from treegen.streams.held_out import Debouncing, HeldOutAnswers
-from treegen.streams.learning import Learning, estimate
+from treegen.streams.learning import Learning
 from treegen.streams.preparing import Prepared, prepare
+from treegen.streams.pricing import estimate
 from treegen.streams.recordings import Indexes, join_recordings
 from treegen.tables import Table
 from treegen.targets import ChipName

@@ -1,7 +1,7 @@
 """From a bank of measures to a model: choose a few, score them linearly, and fit trees to both."""
 
 import math
-from collections.abc import Sequence
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,13 +10,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from treegen.layouts.stream import Price, overhead, pieces, stream_price, weight_price
+from treegen.layouts.stream import Price
 from treegen.model import Discriminants, Model, Rows, Stream, validate, with_stream
-from treegen.model.measures import LARGEST_CODE, LOGARITHMIC
+from treegen.model.measures import BANDS, LARGEST_CODE, LOGARITHMIC
 from treegen.model.stream import EVEN, HIGHEST_LEVEL, Codes
 from treegen.model.stream_units import stream_features
 from treegen.streams.bank import Bank
 from treegen.streams.boosting import boost, loss
+from treegen.streams.pricing import UNLIMITED, Pricing
 from treegen.streams.recordings import Indexes
 from treegen.streams.selection import MOST_MEASURES, Classes, Floats, choose_measures, held_out_folds
 from treegen.tables import Table
@@ -24,13 +25,8 @@ from treegen.train import RowStructure, learner
 from treegen.train.evaluation import class_numbers, regression_labels
 from treegen.train.job import Job
 
-UNLIMITED = Price(math.inf, math.inf, math.inf)
-_USUAL, _CYCLES_A_SAMPLE = Price(10_000, 220, 4400), 30
-_WORTH = Price(0.09, 0.06, 0.05)
-"""The nats for a window that the usual amount of each must earn."""
-_SPLIT_PRICE = Price(8, 0, 12)
-_MEASURES_SHARE = Price(0.85, 1, 0.75)  # of each limit. The rest is for the trees
 _MOST_SPLITS = 300
+_ISOLATING_SPLITS = 40  # in one tree of an isolation forest, roughly
 _CODES_A_NAT = 8
 _QUANTILES = 6  # classes that stand in for a quantity, while measures are chosen
 _FAMILIAR_MARGIN = 0.15
@@ -53,9 +49,8 @@ class Learning:
             names = [feature.name for feature in stream_features(stream, self.job.classes)]
             label = None if self.label is None else self.label.iloc[rows].reset_index(drop=True)
             table = Table(pd.DataFrame(self.features(stream, rows).astype(np.uint8), columns=names), label)
-            model = learner(table, self._sized(stream))(
-                np.arange(len(rows)), structure, lambda done: None
-            ).model
+            learn = learner(table, self._sized(stream))
+            model = learn(np.arange(len(rows)), structure, lambda done: None).model
         return validate(with_stream(model, stream))
 
     def choose(self, rows: Indexes, structure: RowStructure) -> tuple[Stream, float]:
@@ -66,11 +61,17 @@ class Learning:
         else:
             balanced = settings.class_weight == "balanced"
             chosen, merit = choose_measures(
-                self.bank.codes[rows], classes, structure, self._prices, balanced, settings.seed
+                self.bank.codes[rows],
+                classes,
+                structure,
+                self._families,
+                self._pricing.to_add,
+                balanced,
+                settings.seed,
             )
         # The resemblance check needs one measure of strength, or it would pass a dead sensor.
         is_strength = np.array([own.kind in LOGARITHMIC for own in self.bank.stream.measures])
-        prices = np.where(is_strength, self._prices(chosen), np.inf)
+        prices = np.where(is_strength, self._pricing.to_add(chosen), np.inf)
         if self._score_count and not is_strength[chosen].any() and np.isfinite(prices.min()):
             chosen.append(int(prices.argmin()))
         chosen.sort()
@@ -112,56 +113,26 @@ class Learning:
         return 0 if self.job.settings.model in ("tree", "anomaly") else len(self.job.classes) or 1
 
     @cached_property
-    def _pieces(self) -> tuple[Any, Floats]:
-        """Which pieces of work each measure needs, and the price of each piece."""
-        from scipy.sparse import csr_array
+    def _pricing(self) -> Pricing:
+        return Pricing(self.bank.stream, self._score_count, self.limits)
 
-        stream = self.bank.stream
-        needs = [
-            pieces(stream, own) | {("weight", own): weight_price(self._score_count)}
-            for own in stream.measures
-        ]
-        prices = {key: price for own in needs for key, price in own.items()}
-        numbers = {key: number for number, key in enumerate(prices)}
-        cells = [(row, numbers[key]) for row, own in enumerate(needs) for key in own]
-        return csr_array((np.ones(len(cells)), np.transpose(cells))), np.array(list(prices.values()))
-
-    def _spending(self, chosen: Sequence[int]) -> tuple[Floats, Floats]:
-        """Return what these measures cost, and what each other one would add."""
-        needs, prices = self._pieces
-        is_paid = needs[list(chosen)].sum(axis=0) > 0
-        return is_paid @ prices + overhead(self.bank.stream, self._score_count), needs @ (
-            prices * ~is_paid[:, None]
-        )
-
-    def _prices(self, chosen: Sequence[int]) -> Floats:
-        spent, added = self._spending(chosen)
-        loads = ((spent + added) / self.limits / _MEASURES_SHARE).max(axis=1)
-        fits = loads <= max(1, loads.min() * (not chosen))
-        return np.where(fits, self._worth(added), np.inf)
-
-    def _worth(self, prices: Floats) -> Floats:
-        """Return what these prices must earn. What a user has given a limit for is there to be spent."""
-        stream = self.bank.stream
-        cycles = max(_USUAL.cycles, _CYCLES_A_SAMPLE * stream.window * math.sqrt(len(stream.channels)))
-        usual = np.array(_USUAL._replace(cycles=cycles)) * np.where(np.isinf(self.limits), 1, 4)
-        return np.asarray(prices @ (_WORTH / usual))
-
-    def _room(self, stream: Stream) -> float:
-        """Return how many splits the limits leave for the trees."""
-        return max(
-            1.0, float(((np.array(self.limits) - stream_price(stream))[::2] / _SPLIT_PRICE[::2]).min())
-        )
+    @cached_property
+    def _families(self) -> list[list[int]]:
+        """Each measure of size that can be taken on every one of a few channels."""
+        found, count = defaultdict(list), len(self.bank.stream.channels)
+        for index, own in enumerate(self.bank.stream.measures):
+            if own.kind in LOGARITHMIC and own.kind not in BANDS:
+                found[own.kind, own.octave].append(index)
+        return [own for own in found.values() if 1 < len(own) == count <= MOST_MEASURES // 2]
 
     def _sized(self, stream: Stream) -> Job:
         """Return the job with scikit-learn's or ID3's trees small enough for the limits."""
-        settings, room = self.job.settings, self._room(stream)
+        settings, room = self.job.settings, self._pricing.splits_left(stream)
         if math.isinf(room):
             return self.job
         if settings.model == "anomaly":
-            return replace(
-                self.job, settings=replace(settings, trees=max(1, min(settings.trees or 25, int(room / 40))))
-            )
+            trees = max(1, min(settings.trees or 25, int(room / _ISOLATING_SPLITS)))
+            return replace(self.job, settings=replace(settings, trees=trees))
         trees = 1 if settings.model == "tree" else settings.trees or 10
         leaves = max(2, min(settings.max_leaves or _MOST_SPLITS, int(room / trees)))
         return replace(self.job, settings=replace(settings, max_leaves=leaves))
@@ -169,14 +140,14 @@ class Learning:
     def _survey(self) -> list[int]:
         """With nothing to tell apart, watch each channel's level, range and change in every octave."""
         order = {"mean": 0, "range": 1, "change": 2}
-        ranks = {
+        ranks = {  # the even octaves of all channels come before the odd ones
             index: (order[own.kind] + own.octave % 2 * 100 + own.octave, own.channel)
             for index, own in enumerate(self.bank.stream.measures)
             if own.kind == "change" or (own.kind in order and not own.octave)
         }
         chosen: list[int] = []
         for index in sorted(ranks, key=ranks.__getitem__):
-            if len(chosen) < MOST_MEASURES and np.isfinite(self._prices(chosen)[index]):
+            if len(chosen) < MOST_MEASURES and np.isfinite(self._pricing.to_add(chosen)[index]):
                 chosen.append(index)
         return chosen or [0]
 
@@ -208,41 +179,20 @@ class Learning:
             sizes = np.bincount(targets, minlength=len(job.classes))
             factors = np.where(sizes, sizes[sizes > 0].mean() / np.maximum(sizes, 1), 1)
             blank, weights = replace(blank, class_weights=tuple(factors.tolist())), factors[targets]
-        most, codes = int(min(self._room(stream), _MOST_SPLITS)), self._codes(stream, rows)
+        most, codes = int(min(self._pricing.splits_left(stream), _MOST_SPLITS)), self._codes(stream, rows)
 
         def rounds(own: Stream, part: Indexes) -> list[Model]:
-            return [
-                *boost(
-                    replace(blank, stream=own),
-                    own.with_scores(codes[part]),
-                    targets[part],
-                    weights[part],
-                    most,
-                )
-            ]
+            features = own.with_scores(codes[part])
+            return [*boost(replace(blank, stream=own), features, targets[part], weights[part], most)]
 
         models = rounds(stream, np.arange(len(rows)))
-        prices = np.array([estimate(model) for model in models])
-        losses = self._worth(prices)
+        losses = np.array([self._pricing.to_earn(model) for model in models])
         for fold in held_out_folds(structure, job.settings.seed):
-            own = replace(
-                stream,
-                discriminants=self._discriminants(codes[fold.fit], rows[fold.fit], structure.take(fold.fit)),
-            )
+            linear = self._discriminants(codes[fold.fit], rows[fold.fit], structure.take(fold.fit))
+            own, shares = replace(stream, discriminants=linear), weights[fold.test] / weights.sum()
             tested = own.with_scores(codes[fold.test]), targets[fold.test]
-            losses += (
-                np.array([weights[fold.test] @ loss(model, *tested) for model in rounds(own, fold.fit)])
-                / weights.sum()
-            )
+            losses += [shares @ loss(model, *tested) for model in rounds(own, fold.fit)]
         return models[int(losses.round(6).argmin())]
-
-
-def estimate(model: Model) -> Floats:
-    """Price a whole model, as its limits are."""
-    assert model.stream
-    return np.asarray(
-        stream_price(model.stream) + np.multiply(model.leaf_count - len(model.trees), _SPLIT_PRICE)
-    )
 
 
 def _quantised(weights: Floats, biases: Floats, centre: Floats, origin: float, step: float) -> Discriminants:

@@ -1,4 +1,4 @@
-"""Choosing measures one at a time, by what each adds on held-out groups against what it costs.
+"""Choosing measures one at a time, by what each adds, as held-out groups bear out, against its cost.
 
 The judge is a linear discriminant. Adding a measure changes it by a known amount, so every candidate is
 tried at each step without fitting anything again.
@@ -10,6 +10,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
+from scipy.special import softmax
 
 from treegen.model.stream import Codes
 from treegen.streams.recordings import Indexes
@@ -22,6 +24,7 @@ Prices: TypeAlias = Callable[[Sequence[int]], Floats]
 
 MOST_MEASURES = 24
 _SWEEPS = 2
+_CORE_MARKUP = 3  # later measures make up for most of what a cheaper core lacks
 _RISK = 0.5  # nats, shared among the groups, for a measure that does nothing but tell them apart
 _MOST_CANDIDATES = 1000
 _JUDGED_WINDOWS, _FITTED_WINDOWS = 1600, 2500
@@ -67,7 +70,7 @@ class Classes:
 
 
 class _Trial:
-    """One fold."""
+    """Some windows to judge on, and a discriminant's knowledge of those that it is fitted to."""
 
     def __init__(self, classes: Classes, values: Floats, labels: Indexes, weights: Floats) -> None:
         self._classes, self._values, self._labels, self._weights = classes, values, labels, weights
@@ -76,7 +79,7 @@ class _Trial:
         self._covariance = residuals.T @ residuals / len(residuals) + np.diag(classes.ridge)
 
     def losses(self, chosen: Sequence[int]) -> Floats:
-        """Return the held-out loss with each candidate added, net of what the chosen ones say of it."""
+        """Return the loss with each candidate added, net of what the chosen ones say of it."""
         known, slopes = self._scores(chosen)
         means, values = (own - own[:, chosen] @ slopes for own in (self._classes.means, self._values))
         variances = self._covariance.diagonal() - (self._covariance[chosen] * slopes).sum(axis=0)
@@ -87,6 +90,12 @@ class _Trial:
         powers = np.exp(np.maximum(scores, -20, out=scores), out=scores)
         chances = powers[self._labels, np.arange(len(self._labels))] / powers.sum(axis=0)
         return np.asarray(self._weights @ -np.log(chances + _LEAST_CHANCE))
+
+    def loss(self, chosen: Sequence[int]) -> float:
+        chances = softmax(self._tempering * self._scores(chosen)[0], axis=0)
+        return float(
+            self._weights @ -np.log(chances[self._labels, np.arange(len(self._labels))] + _LEAST_CHANCE)
+        )
 
     def accuracy(self, chosen: Sequence[int]) -> float:
         return float(self._weights @ (self._scores(chosen)[0].argmax(axis=0) == self._labels))
@@ -102,7 +111,13 @@ class _Trial:
 
 
 def choose_measures(
-    codes: Codes, labels: Indexes, structure: RowStructure, prices: Prices, balanced: bool, seed: int
+    codes: Codes,
+    labels: Indexes,
+    structure: RowStructure,
+    families: Sequence[Sequence[int]],
+    prices: Prices,
+    balanced: bool,
+    seed: int,
 ) -> tuple[list[int], float]:
     """Return the columns that earn their price, and the held-out accuracy that they reached."""
     values, count = codes.astype(np.float32) - codes.mean(axis=0, dtype=np.float32), int(labels.max()) + 1
@@ -126,17 +141,34 @@ def choose_measures(
     telling = whole.between / ((whole.residuals**2).mean(axis=0) + 1e-9)
     risks = _RISK / len(np.unique(groups)) * np.maximum(telling - np.quantile(telling, 0.75), 0)
 
+    fitted = _Trial(whole, values[judged], labels[judged], weights[judged])
+
     def extended(chosen: list[int]) -> list[int]:
-        losses = np.sum([trial.losses(chosen) for trial in trials], axis=0)
+        held_out, own = np.sum([trial.losses(chosen) for trial in trials], axis=0), fitted.losses(chosen)
+        # Of so many candidates, some suit a few held-out groups by luck. So those can only take from a gain.
+        losses = np.maximum(held_out - held_out[-1], own - own[-1])
         totals = losses + risks + np.append(prices(pool[chosen].tolist())[pool], 0 if chosen else np.inf)
         totals[chosen] = np.inf
         best = int(totals.round(5).argmin())
         return chosen if best == len(pool) else [*chosen, best]
 
-    chosen: list[int] = []
+    def price(chosen: list[int]) -> float:
+        return sum(prices(pool[chosen[:place]].tolist())[pool[own]] for place, own in enumerate(chosen))
+
+    # One measure on every channel is a choice among few, so it is seldom luck. It is the core, and stays.
+    whole_families = [np.searchsorted(pool, own).tolist() for own in families if np.isin(own, pool).all()]
+    core: list[int] = min(
+        [[], *whole_families],
+        key=lambda own: sum(trial.loss(own) for trial in trials) + _CORE_MARKUP * price(own),
+    )
+    for own in list(core):
+        rest = [other for other in core if other != own]
+        core = min(rest, core, key=lambda kept: fitted.loss(kept) + price(kept))
+
+    chosen = core
     for _ in range(_SWEEPS):
         # An early choice was made for much gain, and a cheaper one may do as well beside the later ones.
-        for own in list(chosen):
+        for own in chosen[len(core) :]:
             chosen = extended([other for other in chosen if other != own])
         while len(chosen) < MOST_MEASURES and (longer := extended(chosen)) != chosen:
             chosen = longer
@@ -151,7 +183,5 @@ def held_out_folds(structure: RowStructure, seed: int) -> Sequence[Partition]:
 
 
 def _means(values: Floats, owners: Indexes, count: int) -> Floats:
-    from scipy.sparse import csr_array
-
     shares = (1 / np.bincount(owners)[owners]).astype(values.dtype)
     return np.asarray(csr_array((shares, (owners, np.arange(len(owners)))), (count, len(owners))) @ values)

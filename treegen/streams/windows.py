@@ -75,9 +75,8 @@ def cut_windows(recordings: Recordings, stream: Stream, levels: Levels, has_clas
     own = np.ascontiguousarray(levels[places].transpose(0, 2, 1))
     firsts: dict[int, int] = {}
     copies = np.array([firsts.setdefault(hash(each.tobytes()), place) for place, each in enumerate(own)])
-    copies = np.where(
-        np.ptp(own, axis=2).any(axis=1), copies, np.arange(len(own))
-    )  # silence recurs by itself
+    is_silent = ~np.ptp(own, axis=2).any(axis=1)  # which recurs by itself, and so is no copy
+    copies = np.where(is_silent, np.arange(len(own)), copies)
     structure = RowStructure(numbered(classes[starts]), copies, False, units, words)
     label = None if table.label is None else table.label.iloc[places[:, -1]].reset_index(drop=True)
     return Windows(own, starts, label, structure, tuple(notes))
