@@ -89,7 +89,7 @@ def _result(name, case, program, rows, target):
 @CACHE.cache(ignore=["program"])
 def _measure(_key, program, rows, target, call):
     try:
-        return chips.measure(program, rows, target, call)
+        return chips.measure(program, rows, target, call, needs_bound=False)
     except chips.TooLarge:
         return None
 

@@ -123,10 +123,10 @@ def layouts(cases, chip):
 
 
 def each_layout(case, chip):
-    """Measure each layout that can hold the model: `packed` as built for size, and the others for speed."""
+    """Measure each layout that can hold the model: the two tables as built for size, the others for speed."""
     found = {}
     for layout in LAYOUTS:
-        goal, level = ("size", "-Os") if layout == "packed" else ("speed", "-O2")
+        goal, level = ("size", "-Os") if layout in ("table", "packed") else ("speed", "-O2")
         try:
             found[layout] = results.of_treegen(case, Target(chip, level=level), Options(chip, goal, layout))
         except UnfitLayoutError:

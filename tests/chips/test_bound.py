@@ -138,12 +138,15 @@ def test_software_floats_are_bounded(chip):
     assert found.worst <= found.bound
 
 
-def test_the_search_gives_up_past_its_limit(monkeypatch):
-    monkeypatch.setattr(search, "MOST_STEPS", 1000)
+@pytest.mark.parametrize(
+    ("limit", "most", "words"), [("MOST_STEPS", 1000, "over 1,000 steps"), ("_MOST_HELD", 9, "too many")]
+)
+def test_the_search_gives_up_past_its_limits_of_time_and_memory(monkeypatch, limit, most, words):
+    monkeypatch.setattr(search, limit, most)
     found = chips.measure(
         c_function("for (volatile int i = 0; i < 999; i++) {} return 0;"), BYTES[:1], "rv32imac"
     )
-    assert (found.bound, "over 1,000 steps" in found.why_no_bound) == (None, True)
+    assert (found.bound, words in found.why_no_bound) == (None, True)
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ from treegen.chips.bound.values import Unknown
 
 MOST_STEPS = 5_000_000
 """Instructions followed, with ten for each merge and each split. A step takes about 3 microseconds."""
+_MOST_HELD = 3_000_000  # registers, bytes and facts of the paths that wait: some 200 MB
 _MOST_CASES = 1024
 _FEW_PATHS = 8
 _SPARE_STEPS = 50_000
@@ -79,11 +80,13 @@ class Search:
             self._waiting: dict[Order, tuple[_Frame, Block | Loop, list[State]]] = {}
             self._trips: defaultdict[Loop, _Trips] = defaultdict(_Trips)
             self._returned: list[State] = []
+            self._held = 0
             graph = self.program.graph(entry)
             self._wait(_Frame(graph), graph.blocks[entry], [state.copy()])
             try:
                 while self._queue:
                     frame, place, states = self._waiting.pop(heapq.heappop(self._queue))
+                    self._held -= _size(states)
                     if isinstance(place, Loop):
                         self._end_trip(frame, place, states)
                     else:
@@ -96,6 +99,9 @@ class Search:
             return self._merged(self._returned)
 
     def _wait(self, frame: _Frame, place: Block | Loop, states: list[State]) -> None:
+        self._held += _size(states)
+        if self._held > _MOST_HELD:
+            raise NoBoundError("too many of its paths must be kept apart")
         order = frame.order + place.order
         if order in self._waiting:
             self._waiting[order][2].extend(states)
@@ -233,6 +239,10 @@ class Search:
             raise NoBoundError("a jump goes to an address that depends on the input")
         for number in range(state.most(index) + 1):
             yield from self._cases(block, state.given(index, number), loops)
+
+
+def _size(states: list[State]) -> int:
+    return sum(len(own.registers) + len(own.memory) + len(own.facts) for own in states)
 
 
 def _each_way(step: Step, state: State, answers: tuple[int, ...] = ()) -> Iterator[State]:

@@ -107,8 +107,8 @@ class State:
     def load(self, address: Value, size: int) -> Value:
         top = (1 << 8 * size) - 1
         if not isinstance(address, int):
-            if (origin := address.sources()[-1].source) is not None:
-                raise LostAddress(origin)
+            if address.blame is not None:
+                raise LostAddress(address.blame)
             return Unknown(top, address)
         if (cell := self.memory.get(address)) and cell[0] == size:
             return cell[1]
@@ -180,7 +180,7 @@ class State:
         def either(a: Value, b: Value) -> Value:
             result = Unknown(max(self.most(a), other.most(b)))
             if isinstance(a, int) or isinstance(b, int):
-                result.source = blame if isinstance(a, int) and isinstance(b, int) else None
+                result.blame = blame if isinstance(a, int) and isinstance(b, int) else None
                 return result
             (x, *line), (y, *other_line) = a.line or (a, 1, 0), b.line or (b, 1, 0)
             if line == other_line:  # so that numbers which were related in both states still are

@@ -10,12 +10,14 @@ WORD = 0xFFFF_FFFF
 class Unknown:
     """A number from 0 to `most` that depends on the input. One object always stands for one number."""
 
-    __slots__ = ("is_nonzero", "line", "most", "source")
+    __slots__ = ("blame", "is_nonzero", "line", "most", "source")
 
     def __init__(self, most: int = WORD, source: Any = None) -> None:
         self.most, self.is_nonzero = most, False
         self.source = source
         """What it was worked out from, which leads from a jump table's entry back to its index."""
+        self.blame: Any = source.blame if isinstance(source, Unknown) else None
+        """The loops whose merging of known numbers made it unknown, if that is how it began."""
         self.line: tuple[Unknown, int, int] | None = None
         """(x, a, b) if it is a * x + b. Compilers count loops by such numbers, and turn tests into 0 or 1."""
 
