@@ -36,7 +36,7 @@ REPLACED_BY_RUSTUP = ("cargo", "rust-clippy", "rust-src", "rustc")
 
 
 def install_system() -> None:
-    packages = runpy.run_path(str(ROOT / "treegen/chips/packages.py"))["PACKAGES"]
+    packages = runpy.run_path(str(ROOT / "treegen/chips/installing.py"))["PACKAGES"]
     wanted = {name for package in packages.values() for name in package.debian} | set(FOR_TESTS)
     wanted -= set(filter(shutil.which, AS_GOOD_ON_PATH))
     if not (shutil.which("apt-get") and shutil.which("dpkg-query")):

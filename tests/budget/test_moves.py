@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from treegen.budget.binning import CategoryBins, Grid, NumberBins
+from treegen.budget.binning import Bins, CategoryBins, NumberBins
 from treegen.budget.moves import Binned, answers, prune, reached, recut, regrow, relabel
 
 PRICE = 1.5
-GRID = Grid(
+GRID = Bins(
     [
         NumberBins(0, np.arange(6.0), False),
         NumberBins(1, np.arange(4.0), True),

@@ -11,7 +11,7 @@ from tests.support.streams import random_samples, random_stream_model
 from tests.support.trials import Trial
 from treegen import chips
 from treegen.chips import HandWritten, Target
-from treegen.chips.bound import search
+from treegen.chips.bound import longest_path
 from treegen.emit import generate
 from treegen.layouts import Options
 from treegen.model import Feature, Leaf, Model, Switch, Threshold, Tree
@@ -142,7 +142,7 @@ def test_software_floats_are_bounded(chip):
     ("limit", "most", "words"), [("MOST_STEPS", 1000, "over 1,000 steps"), ("_MOST_HELD", 9, "too many")]
 )
 def test_the_search_gives_up_past_its_limits_of_time_and_memory(monkeypatch, limit, most, words):
-    monkeypatch.setattr(search, limit, most)
+    monkeypatch.setattr(longest_path, limit, most)
     found = chips.measure(
         c_function("for (volatile int i = 0; i < 999; i++) {} return 0;"), BYTES[:1], "rv32imac"
     )

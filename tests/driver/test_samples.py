@@ -9,7 +9,7 @@ import pytest
 from tests.support.cli import treegen
 from tests.support.streams import PITCHES, tones
 from treegen import load
-from treegen.driver.samples import window_advice
+from treegen.driver.raw_samples import window_advice
 from treegen.tables import read_table
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

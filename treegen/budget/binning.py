@@ -64,7 +64,7 @@ class CategoryBins:
 
 
 @dataclass(frozen=True)
-class Grid:
+class Bins:
     columns: Sequence[NumberBins | CategoryBins]
 
     @cached_property
@@ -98,7 +98,7 @@ class Grid:
 
 def make_grid(
     problem: Problem, features: Sequence[int], detail: float, wanted: Sequence[tuple[int, float]] = ()
-) -> Grid:
+) -> Bins:
     """Give each number's bins about `detail` bits of entropy, and a cut near each (feature, value) wanted."""
     weights = problem.weights + problem.class_weights if problem.class_count else problem.weights
     columns: list[NumberBins | CategoryBins] = []
@@ -119,7 +119,7 @@ def make_grid(
             columns.append(NumberBins(index, limits, False))
         else:
             columns += NumberBins(index, np.append(limits, np.inf), False), NumberBins(index, limits, True)
-    return Grid([column for column in columns if len(column) > 1] or [NumberBins(0, np.empty(0), False)])
+    return Bins([column for column in columns if len(column) > 1] or [NumberBins(0, np.empty(0), False)])
 
 
 def _lattice(distinct: Floats, weights: Floats, whole: bool, detail: float) -> Floats:

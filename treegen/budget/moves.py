@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csc_array
 
-from treegen.budget.binning import Grid
+from treegen.budget.binning import Bins
 from treegen.train.runs import Floats, Indexes
 
 Nodes: TypeAlias = list[int]
@@ -27,7 +27,7 @@ _HEADER = 1.0  # what a tree takes before its first split, in numeric splits
 
 @dataclass(frozen=True)
 class Binned:
-    grid: Grid
+    grid: Bins
     bins: NDArray[np.int16]
 
     @cached_property

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from treegen.budget.binning import Grid, make_grid
+from treegen.budget.binning import Bins, make_grid
 from treegen.budget.moves import Nodes
 from treegen.budget.problem import Problem
 from treegen.budget.snapshot import Kind, Member, Snapshot
@@ -94,7 +94,7 @@ def start(recipe: Recipe, problem: Problem, found: Survey, splits: int, seed: in
     return Snapshot(recipe.kind, grid, (), tuple(base.tolist()), recipe.deepest, recipe.step, recipe.levels)
 
 
-def _grown(recipe: Recipe, problem: Problem, grid: Grid, splits: int, seed: int) -> Snapshot:
+def _grown(recipe: Recipe, problem: Problem, grid: Bins, splits: int, seed: int) -> Snapshot:
     bins, members, base = grid.bins(problem.rows), [], (0.0,) * problem.class_count
     trees = [
         _grow(

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from treegen.budget.binning import Grid
+from treegen.budget.binning import Bins
 from treegen.budget.moves import Binned, Nodes, reached
 from treegen.budget.problem import Problem
 from treegen.model import Leaf, Model, Node, Tree
@@ -33,7 +33,7 @@ class Member:
 @dataclass(frozen=True)
 class Snapshot:
     kind: Kind
-    grid: Grid
+    grid: Bins
     members: Sequence[Member]
     base: tuple[float, ...]
     deepest: int

@@ -4,8 +4,8 @@ from treegen.chips.building import WARNINGS, HandWritten, rust_library
 from treegen.chips.facts import CHIP_FACTS, HOST, SIMULATED, Target, as_target
 from treegen.chips.failures import CannotRun, ProgramError, TooLarge, with_install
 from treegen.chips.feeding import Step, pack_samples, pack_steps
+from treegen.chips.installing import PACKAGES
 from treegen.chips.meter import Measurement, flash_size, measure, soft_float_calls
-from treegen.chips.packages import PACKAGES
 from treegen.chips.packing import nan_with_bits, pack_rows
 from treegen.chips.programs import HARNESS, in_parallel, invoke
 from treegen.chips.protocol import Adapter, Answers, Call, adapter

@@ -10,8 +10,8 @@ from treegen.chips.compilers import find_compiler
 from treegen.chips.facts import Target
 from treegen.chips.failures import CannotRun, ProgramError, TooLarge
 from treegen.chips.image import Image
+from treegen.chips.installing import install_command
 from treegen.chips.outcome import STEP_LIMIT, Outcome
-from treegen.chips.packages import install_command
 from treegen.chips.programs import HARNESS, cached, excerpt, find_all, invoke
 from treegen.chips.protocol import Adapter
 

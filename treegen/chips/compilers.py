@@ -10,7 +10,7 @@ from pathlib import Path
 
 from treegen.chips.facts import CHIP_FACTS, HOST, Target
 from treegen.chips.failures import CannotRun
-from treegen.chips.packages import install_command
+from treegen.chips.installing import install_command
 from treegen.chips.programs import EMPTY_MODEL, find_all, invoke, scratch_folder
 
 DIALECTS = {

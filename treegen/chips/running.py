@@ -15,7 +15,7 @@ from treegen.chips.building import HandWritten, compile_model, firmware, host_pr
 from treegen.chips.facts import HOST, Target, as_target
 from treegen.chips.failures import CannotRun, ProgramError, TooLarge
 from treegen.chips.feeding import pack_samples
-from treegen.chips.packages import install_command
+from treegen.chips.installing import install_command
 from treegen.chips.packing import pack_rows
 from treegen.chips.programs import excerpt, invoke, scratch_folder
 from treegen.chips.protocol import Adapter, Answers, Call, adapter, hand_written_adapter

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from treegen.chips.failures import CannotRun
-from treegen.chips.packages import install_command
+from treegen.chips.installing import install_command
 from treegen.chips.programs import HARNESS, cached, excerpt, find_all, invoke
 
 

@@ -96,15 +96,15 @@ def doctor(as_json: JsonOption = False) -> None:
 
 def _show_costs(found: "Benchmark", rows: str) -> None:
     from treegen.emit import BACKENDS
-    from treegen.report import wording
+    from treegen.report import sentences
 
     costs, longest = [cost for cost in found.costs if cost.flash is not None], found.longest_path
-    lines = [(own.target, BACKENDS[own.language].title, own.layout, *wording.figures(own)) for own in costs]
+    lines = [(own.target, BACKENDS[own.language].title, own.layout, *sentences.figures(own)) for own in costs]
     show(
-        grid(lines, ("chip", "language", "layout", *wording.COST_HEADINGS), "lllrrrrrl"),
+        grid(lines, ("chip", "language", "layout", *sentences.COST_HEADINGS), "lllrrrrrl"),
         "",
         "Simulated, for predict alone or, in a stream, from one answer to the next. RAM includes the stack.",
-        *wording.missing_bounds(costs),
+        *sentences.missing_bounds(costs),
     )
     if count := max(cost.rows for cost in costs):
         show(f"The mean is over {count:,} {rows}.")

@@ -12,7 +12,7 @@ from treegen.driver.result import Build
 from treegen.emit import BACKENDS
 from treegen.model import Model
 from treegen.model.wording import counted, printable
-from treegen.report import DrawnNode, drawn_nodes, usage, wording
+from treegen.report import DrawnNode, drawn_nodes, sentences, usage
 from treegen.train import ClassificationScores
 
 _MOST_NODES, _MOST_LINES = 15, 24
@@ -24,7 +24,7 @@ _COLOURS = ("blue", "yellow", "green", "magenta", "cyan", "red")
 
 def show_summary(build: Build) -> None:
     model = build.model
-    show(text(wording.title(model), "bold"), text(wording.shape(model), "dim"))
+    show(text(sentences.title(model), "bold"), text(sentences.shape(model), "dim"))
     parts = [_tree(build), *_quality(build), *_checks(build), *_costs(build)]
     for heading, *body in parts:
         show("", *filter(None, [heading]), *(Padding(each, (0, 0, 0, 2), expand=False) for each in body))
@@ -71,7 +71,7 @@ def _node(model: Model, node: DrawnNode) -> Text:
     elif node.mix and not node.has_children:
         line += Text.assemble(": most often ", text(printable(model.classes[node.winner]), colour))
     if not node.has_children:
-        behind = wording.evidence(node.rule) if node.rule else counted(node.leaves, "leaf", "leaves")
+        behind = sentences.evidence(node.rule) if node.rule else counted(node.leaves, "leaf", "leaves")
         line += text(f"  {behind}", "dim")
     return line
 
@@ -80,25 +80,27 @@ def _quality(build: Build) -> Iterator[Part]:
     heading: RenderableType = ""
     body: list[RenderableType] = []
     if scores := build.evaluation:
-        name, figure, others = wording.score(scores)
-        remark = f"on {counted(scores.rows, wording.scored_row(build))}" + (f" ({others})" if others else "")
+        name, figure, others = sentences.score(scores)
+        remark = f"on {counted(scores.rows, sentences.scored_row(build))}" + (
+            f" ({others})" if others else ""
+        )
         heading = _heading(f"{name} {figure}", remark)
         if isinstance(scores, ClassificationScores) and not (build.codes and scores.classes[_BRIEF_CLASSES:]):
             body.append(_confusion(scores))
-        body.append(text(wording.method(scores, build.fitted_on)))
-    body += [text(line, "yellow") for line in wording.remarks(build)]
-    body += map(text, wording.stream(build))
+        body.append(text(sentences.method(scores, build.fitted_on)))
+    body += [text(line, "yellow") for line in sentences.remarks(build)]
+    body += map(text, sentences.stream(build))
     if build.model.stream:
-        body.append(text(f"Features: {wording.listed([each.name for each in build.model.features], 8)}."))
+        body.append(text(f"Features: {sentences.listed([each.name for each in build.model.features], 8)}."))
     if build.search:
-        body.append(text(wording.search(build.search)))
+        body.append(text(sentences.search(build.search)))
     if build.left_out:
         names = [f"{name} ({reason})" for name, reason in build.left_out.items()]
         can_keep = any(reason not in ("empty", "dropped") for reason in build.left_out.values())
         hint = " To use one, pass --keep COLUMN." if can_keep else ""
-        body.append(text(f"Left out: {wording.listed(names)}.{hint}"))
+        body.append(text(f"Left out: {sentences.listed(names)}.{hint}"))
     if build.never_read:
-        body.append(text(f"Never read: {wording.listed(build.never_read)}."))
+        body.append(text(f"Never read: {sentences.listed(build.never_read)}."))
     if body:
         yield heading, *body
 
@@ -109,7 +111,7 @@ def _confusion(scores: ClassificationScores) -> RenderableType:
     is_wide = sum(max(len(label), 4) + 2 for label in labels) > _MATRIX_WIDTH
     rows: list[list[str | Text]] = []
     for place, (each, counts) in enumerate(zip(scores.classes, scores.confusion, strict=True)):
-        shares = [wording.percent(each.recall), wording.percent(each.precision)]
+        shares = [sentences.percent(each.recall), sentences.percent(each.precision)]
         if is_wide:
             wrong, other = max((count, at) for at, count in enumerate(counts) if at != place)
             mistake = f"{labels[other]} ({wrong:,})" if wrong else ""
@@ -126,34 +128,34 @@ def _checks(build: Build) -> Iterator[Part]:
     if not build.checks:
         return
     rows = [
-        [text(wording.status(check), STATUS_STYLES[check.status]), text(f"{title}: {check.detail}")]
-        for title, check in wording.check_groups(build.checks, most_names=2)
+        [text(sentences.status(check), STATUS_STYLES[check.status]), text(f"{title}: {check.detail}")]
+        for title, check in sentences.check_groups(build.checks, most_names=2)
     ]
     yield _heading("Checked", f"against {build.reference}"), grid(rows)
 
 
 def _costs(build: Build) -> Iterator[Part]:
     rows = [
-        [wording.chip_title(own.target), *wording.figures(own)]
+        [sentences.chip_title(own.target), *sentences.figures(own)]
         for own in build.costs
         if own.flash is not None
     ]
     if not rows:
         return
-    body: list[RenderableType] = [grid(rows, ["", *wording.COST_HEADINGS], "lrrrrrl")]
-    body += map(text, wording.missing_bounds(build.costs))
-    if load := wording.load(build):
+    body: list[RenderableType] = [grid(rows, ["", *sentences.COST_HEADINGS], "lrrrrrl")]
+    body += map(text, sentences.missing_bounds(build.costs))
+    if load := sentences.load(build):
         body.append(text(load))
     if board := build.board:
         room = f"The {board.name} has {board.flash:,} B of flash and {board.ram:,} B of RAM."
-        body.append(text(f"{room} {wording.time_on(board, build.costs)}".strip()))
+        body.append(text(f"{room} {sentences.time_on(board, build.costs)}".strip()))
     if build.integer_savings:
-        body.append(text(wording.savings(build.integer_savings)))
+        body.append(text(sentences.savings(build.integer_savings)))
         if build.fitted_on:
-            first, *others = wording.type_options(build.integer_savings)
+            first, *others = sentences.type_options(build.integer_savings)
             rest = " and the like. The report lists them" if others else ""
             body.append(text(f"If later readings will fit too, pass {first}{rest}."))
-    yield _heading("Cost", f"of {wording.measured(build)} in {build.codes[0].filename}, simulated"), *body
+    yield _heading("Cost", f"of {sentences.measured(build)} in {build.codes[0].filename}, simulated"), *body
 
 
 def _files(build: Build) -> list[str]:

@@ -17,7 +17,7 @@ _GUESSED_RATE = 100
 _LONGEST_IN_MICROSECONDS = 60  # seconds
 
 
-class Reading(NamedTuple):
+class SensorReading(NamedTuple):
     field: str
     channel: Channel
     value: float
@@ -33,12 +33,12 @@ class Reading(NamedTuple):
         return max(0, math.ceil(self.channel.gain * math.log10(2)))
 
 
-def resting_sample(code: Code) -> list[Reading]:
+def resting_sample(code: Code) -> list[SensorReading]:
     stream = code.plan.model.stream
     assert stream
     fields = field_names([channel.name for channel in stream.channels])
     values = chips.pack_samples(stream, at_rest(stream))[0].item()
-    return list(map(Reading, fields, stream.channels, values))
+    return list(map(SensorReading, fields, stream.channels, values))
 
 
 def sketch(code: Code, rows: Rows | None = None, is_starter: bool = False) -> str:

@@ -9,7 +9,7 @@ from treegen.driver.arguments import BenchOptions
 from treegen.driver.log import Log
 from treegen.driver.sources import open_model
 from treegen.targets import LAYOUTS
-from treegen.verification.costs import MeasuredCost
+from treegen.verification.measuring import MeasuredCost
 
 
 @dataclass(frozen=True)

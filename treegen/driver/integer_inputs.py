@@ -10,7 +10,7 @@ from treegen.emit import Code, generate
 from treegen.errors import InputError
 from treegen.model import INTEGER_TYPES, FeatureType, Rows
 from treegen.verification import Progress, costs_of
-from treegen.verification.costs import MeasuredCost
+from treegen.verification.measuring import MeasuredCost
 
 _EXACT_IN_FLOAT32 = 2**24
 

@@ -16,7 +16,7 @@ from treegen.explain import importances
 from treegen.model import Model, Rows, in_units
 from treegen.train import Evaluation
 from treegen.verification import Check, Report
-from treegen.verification.costs import MeasuredCost
+from treegen.verification.measuring import MeasuredCost
 from treegen.version import VERSION
 
 if TYPE_CHECKING:

@@ -93,7 +93,7 @@ def read_rows(model: Model, given: Any, options: SourceOptions, log: Log) -> Ope
         table = replace(table, features=table.features.set_axis(range(len(columns.features)), axis=1))
     if not stream:
         return Opened(model, model, table.features, table.label)
-    from treegen.driver.samples import each_recording, recordings_for, some_windows
+    from treegen.driver.raw_samples import each_recording, recordings_for, some_windows
 
     found, notes = recordings_for(stream, table)
     log.note(*notes)

@@ -8,9 +8,9 @@ from treegen.budget import Fit, fit_table
 from treegen.driver.arguments import BudgetOptions, CodeOptions, LearningOptions, TrainOptions
 from treegen.driver.earlier import origin_of, require_same_numbers, require_same_origin, stem
 from treegen.driver.log import Log
+from treegen.driver.raw_samples import window_advice
 from treegen.driver.record import record_path, stale_code
 from treegen.driver.result import Build
-from treegen.driver.samples import window_advice
 from treegen.driver.sources import Opened, is_model, paths_in
 from treegen.emit import BACKENDS
 from treegen.errors import InputError

@@ -6,16 +6,16 @@
 
 from treegen.importers.conversion import convert, differing_without_rows, import_source
 from treegen.importers.model_files import is_model_file, open_source, saved_model_in, saved_models
-from treegen.importers.oracles import Answers, LibraryOracle, Oracle
+from treegen.importers.oracles import LibraryOracle, Oracle, SourceAnswers
 from treegen.importers.precision import FittedOn
 from treegen.importers.voting import Disagreement, disagreement, with_hard_voting
 
 __all__ = [
-    "Answers",
     "Disagreement",
     "FittedOn",
     "LibraryOracle",
     "Oracle",
+    "SourceAnswers",
     "convert",
     "differing_without_rows",
     "disagreement",

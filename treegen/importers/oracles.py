@@ -20,7 +20,7 @@ _MAGNITUDES = (np.inf, float(np.finfo(np.float32).max), 1e34, 1e28, 1e20, 1e10, 
 
 
 @dataclass(frozen=True)
-class Answers:
+class SourceAnswers:
     classes: NDArray[np.intp] | None
     """Each row's index into `Model.classes`. None for a regressor."""
     outputs: Floats
@@ -39,14 +39,14 @@ class Oracle:
         """Tell which encoded rows the source can be asked about."""
         return np.ones(len(rows), bool)
 
-    def ask_rows(self, rows: Rows) -> Answers:
+    def ask_rows(self, rows: Rows) -> SourceAnswers:
         """Answer encoded rows, all of which it must accept."""
         scores = self.model.scores(rows)
-        return Answers(
+        return SourceAnswers(
             self.model.decide(scores) if self.model.is_classifier else None, self.model.outputs(scores)
         )
 
-    def ask_data(self, data: Any) -> Answers:
+    def ask_data(self, data: Any) -> SourceAnswers:
         """Answer the user's own rows, as they are."""
         return self.ask_rows(self.model.encode(data))
 
@@ -82,7 +82,7 @@ class LibraryOracle(Oracle):
                 accepted &= (cells != UNKNOWN) | (domain.unseen and domain.missing)
         return accepted
 
-    def ask_rows(self, rows: Rows) -> Answers:
+    def ask_rows(self, rows: Rows) -> SourceAnswers:
         intake = self.predictor.intake
         values = {
             index: _decoded(intake.inputs[index], feature, cells)
@@ -91,7 +91,7 @@ class LibraryOracle(Oracle):
         with quietly():
             return self._answers(intake.table(values, len(rows)), rows)
 
-    def ask_data(self, data: Any) -> Answers:
+    def ask_data(self, data: Any) -> SourceAnswers:
         intake, rows = self.predictor.intake, self.model.encode(data)
         if is_sparse(data):
             return self._answers(data.copy(), rows)
@@ -101,7 +101,7 @@ class LibraryOracle(Oracle):
         columns = [_as_taken(each, given.get(index), len(frame)) for index, each in enumerate(intake.inputs)]
         return self._answers(intake.assemble(columns), rows)
 
-    def _answers(self, table: Any, rows: Rows) -> Answers:
+    def _answers(self, table: Any, rows: Rows) -> SourceAnswers:
         if not len(rows):
             return super().ask_rows(rows)
         try:
@@ -118,7 +118,7 @@ class LibraryOracle(Oracle):
         if labels is not None:
             classes = pd.Index(self.model.classes, dtype=object).get_indexer(pd.Index(labels, dtype=object))
         rounding = _float32_error(self.model, rows) if self.predictor.fitted.sums_in_float32 else 0.0
-        return Answers(classes, outputs, rounding)
+        return SourceAnswers(classes, outputs, rounding)
 
     @cached_property
     def _indices(self) -> list[int]:

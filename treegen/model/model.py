@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from treegen import notebook
 from treegen.errors import InputError
 from treegen.model.budget import Budget
+from treegen.model.descent import Walker
 from treegen.model.feature import Feature, Label
 from treegen.model.rows import Rows, encode
 from treegen.model.stream import Stream
 from treegen.model.tree import Tree
-from treegen.model.walker import Walker
 from treegen.targets import ChipName, Goal, InputForm, LayoutName, Options
 
 Link: TypeAlias = Literal["identity", "sigmoid", "softmax", "exp", "negative_exp", "signed_square"]

@@ -2,7 +2,7 @@
 
 from treegen.passes.ordering import decisive_first, reweigh
 from treegen.passes.region import Region, Span, divide, limit_rank, whole_span
-from treegen.passes.search import UNDECIDED
+from treegen.passes.rival_search import UNDECIDED
 from treegen.passes.shortcut import HUGE, Shortcut, find_shortcut
 from treegen.passes.simplify import drop_decided, merge_equal, relabel, simplify
 from treegen.passes.sums import Sums, integer_sums

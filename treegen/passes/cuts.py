@@ -30,7 +30,7 @@ class Tests:
         return Tests(*(column[chosen] for column in vars(self).values()))
 
 
-class Cuts:
+class CutPoints:
     """Numbers the model's limits, feature by feature and in order. A category has one cut, at infinity."""
 
     def __init__(self, model: Model, rows: Rows, classes: NDArray[np.intp]) -> None:

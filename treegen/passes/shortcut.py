@@ -14,7 +14,7 @@ import numpy as np
 from treegen.model import Leaf, Model, Node, Rows, Threshold, Tree
 from treegen.model.rows import blank_missing
 from treegen.passes.region import Span
-from treegen.passes.search import Branch, Search
+from treegen.passes.rival_search import RivalSearch, SearchBranch
 from treegen.passes.simplify import simplify
 
 _MOST_TESTS = 1_200_000  # rows are sampled down to this many tests met on their paths
@@ -42,7 +42,7 @@ def find_shortcut(model: Model, rows: Rows, time: float = 1.0, size: float = 1.0
     rows = _present(model, rows)[:: math.ceil(len(rows) * tests_a_row / _MOST_TESTS)]
     if not len(rows):
         return None
-    search = Search(model, rows, time, size)
+    search = RivalSearch(model, rows, time, size)
     root = search.grow()
     if not search.prune(root):
         return None
@@ -65,14 +65,16 @@ def _unsigned(model: Model, rows: Rows, splits: Iterable[Node]) -> frozenset[int
     return frozenset(i for i in floats if i not in signed and np.signbit(rows[:, i]).mean() < _MOST_NEGATIVE)
 
 
-def _as_tree(model: Model, root: Branch, unsigned: frozenset[int]) -> Tree:
+def _as_tree(model: Model, root: SearchBranch, unsigned: frozenset[int]) -> Tree:
     """Send missing values to the ensemble, as the proofs assumed.
 
     A number is checked before its first use. An unsigned one is checked only if it is above every limit.
     """
-    nobody = Branch({}, np.empty(0, dtype=np.intp))
+    nobody = SearchBranch({}, np.empty(0, dtype=np.intp))
 
-    def expand(state: tuple[Branch, frozenset[int]]) -> tuple[Node, list[tuple[Branch, frozenset[int]]]]:
+    def expand(
+        state: tuple[SearchBranch, frozenset[int]],
+    ) -> tuple[Node, list[tuple[SearchBranch, frozenset[int]]]]:
         branch, present = state
         node = branch.node
         tested = {node.feature} if isinstance(node, Threshold) else set()

@@ -8,10 +8,10 @@ from treegen.driver.result import Build
 from treegen.emit import environment
 from treegen.model import Model, in_units
 from treegen.model.wording import printable
-from treegen.report import wording
+from treegen.report import sentences
 from treegen.report.drawing import DrawnNode, busiest_rules, drawn_nodes
 from treegen.report.plot import plot
-from treegen.report.signals import MOST_CHANNELS, signals
+from treegen.report.traces import MOST_CHANNELS, signals
 from treegen.report.usage import usage
 from treegen.train import ClassificationScores
 
@@ -69,5 +69,5 @@ def _render(template: str, model: Model, **facts: Any) -> str:
     ]
     html = environment().get_template(f"report/{template}")
     return html.render(
-        model=model, drawings=drawings, words=wording, plain=printable, MOST=_MOST_LISTED, **facts
+        model=model, drawings=drawings, words=sentences, plain=printable, MOST=_MOST_LISTED, **facts
     )

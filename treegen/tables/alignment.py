@@ -21,7 +21,7 @@ _SENTENCE = re.compile(
 )
 
 
-class Shape(NamedTuple):
+class CellShape(NamedTuple):
     """What the first rows of a file say about all of it."""
 
     names: list[str]
@@ -38,7 +38,7 @@ class Shape(NamedTuple):
     notes: list[str]
 
 
-def find_shape(path: Path, head: Sequence[Record], dialect: Dialect, expected: Expected) -> Shape:
+def find_shape(path: Path, head: Sequence[Record], dialect: Dialect, expected: Expected) -> CellShape:
     at, start = find_header(path, head, dialect.header, expected)
     if start == len(head):
         raise InputError(f"{path} has column names and no rows. It needs one row for each sample.")
@@ -72,7 +72,7 @@ def find_shape(path: Path, head: Sequence[Record], dialect: Dialect, expected: E
     above = [line for line, _ in head[: start if at is None else at]]
     below = head[at + 1 : start] if at is not None else []
     units = next((row for _, row in below if len(row) > 1), [])
-    return Shape(
+    return CellShape(
         names or [""] * width,
         fewest=max(least, min(filled, len(names or usual[0]))),
         top=head[start - 1][0] if start else 0,

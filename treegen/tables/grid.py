@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from treegen.errors import InputError
 from treegen.model.wording import counted, quote
-from treegen.tables.alignment import Shape, find_shape
+from treegen.tables.alignment import CellShape, find_shape
 from treegen.tables.column_names import distinct_names, numbered
 from treegen.tables.dialect import Dialect, Expected
 from treegen.tables.header import Record, extent
@@ -108,7 +108,7 @@ def to_sheet(path: Path, grid: Grid, dialect: Dialect, expected: Expected, unit:
     return Sheet(columns, has_header, breaks=breaks, notes=(*skipped_notes(path, skipped, unit), *notes))
 
 
-def _kind(row: list[str], shape: Shape) -> str:
+def _kind(row: list[str], shape: CellShape) -> str:
     fits = len(row) >= shape.fewest and extent(row) <= len(shape.names)
     if not any(row):
         return _EMPTY if fits else _BLANK

@@ -9,8 +9,8 @@ from treegen.verification.checking import (
     targets_for,
 )
 from treegen.verification.comparison import Comparison, Mismatch, compare
-from treegen.verification.costs import MeasuredCost, bench, costs_of, longest_path
 from treegen.verification.edges import edge_rows
+from treegen.verification.measuring import MeasuredCost, bench, costs_of, longest_path
 from treegen.verification.report import Check, Report
 from treegen.verification.signals import at_rest
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from treegen.model import UNKNOWN, Feature, Leaf, Model, Rows, Switch, Threshold, Tree
 from treegen.passes import Region, Span, divide, limit_rank, whole_span
-from treegen.verification.values import awkward, extremes, inside, missing_value, sides
+from treegen.verification.edge_values import awkward, extremes, inside, missing_value, sides
 
 MOST_ROWS = 100_000
 _MOST_CELLS = 20_000_000

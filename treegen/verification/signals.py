@@ -12,7 +12,7 @@ from treegen.chips import Step
 from treegen.model import INTEGER_TYPES, Channel, Rows, Stream
 from treegen.model.measures import FRAMES, LARGEST_CODE
 from treegen.model.stream import HIGHEST_LEVEL, LOWEST_LEVEL
-from treegen.verification.values import ODD_NANS
+from treegen.verification.edge_values import ODD_NANS
 
 _WINDOWS_A_RUN = 6  # few, so that a sample of the runs meets every class
 _BURSTS_OF_DATA = 12

@@ -5,7 +5,7 @@ from functools import cache, partial
 from typing import Any
 
 from treegen.chips.bound.instructions import Core, Instruction, Step
-from treegen.chips.bound.state import State
+from treegen.chips.bound.machine_state import MachineState
 from treegen.chips.bound.values import (
     Test,
     Unknown,
@@ -89,7 +89,7 @@ def _logical(r: list[Any], d: int, result: Value) -> None:
     r[_NEGATIVE] = r[_LESS] = bit(result, 7)
 
 
-def _sum(s: State, a: Any, b: Any, sign: int, chains: bool) -> Value:
+def _sum(s: MachineState, a: Any, b: Any, sign: int, chains: bool) -> Value:
     """Add `sign * b` and set the flags. A chained instruction takes in the carry of the byte before."""
     r = s.registers
     carry: Test = r[_CARRY] if chains else 0
@@ -121,7 +121,7 @@ def _sum(s: State, a: Any, b: Any, sign: int, chains: bool) -> Value:
 def _two_operands(name: str, d: int, source: int | None, constant: int) -> Step:
     sign, chains, keeps = 1 if name[0] == "a" else -1, name in ("adc", "sbc", "cpc"), name[0] != "c"
 
-    def run(s: State) -> None:
+    def run(s: MachineState) -> None:
         r = s.registers
         a, b = r[d], constant if source is None else r[source]
         if name == "mov":
@@ -139,7 +139,7 @@ def _two_operands(name: str, d: int, source: int | None, constant: int) -> Step:
     return run
 
 
-def _one_operand(name: str, d: int, s: State) -> None:
+def _one_operand(name: str, d: int, s: MachineState) -> None:
     r = s.registers
     a, carry = r[d], r[_CARRY]
     if name == "swap":
@@ -164,7 +164,7 @@ def _one_operand(name: str, d: int, s: State) -> None:
         r[_CARRY] = r[_LESS] = bit(a, 0)
 
 
-def _add_to_pair(d: int, amount: int, sign: int, s: State) -> None:
+def _add_to_pair(d: int, amount: int, sign: int, s: MachineState) -> None:
     trial = s.copy() if not isinstance(s.registers[d], int) else s  # the second byte may ask about the first
     r = trial.registers
     was_zero, r[d] = equal(r[d], -sign * amount & 255), _sum(trial, r[d], amount, sign, False)
@@ -176,7 +176,7 @@ def _add_to_pair(d: int, amount: int, sign: int, s: State) -> None:
     s.registers[:] = r
 
 
-def _multiply(name: str, d: int, source: int, s: State) -> None:
+def _multiply(name: str, d: int, source: int, s: MachineState) -> None:
     r = s.registers
     a, b = r[d], r[source]
     bits_a, bits_b = 8 + (name == "mul"), 8 + (name != "muls")  # a byte is never negative in nine bits
@@ -185,7 +185,7 @@ def _multiply(name: str, d: int, source: int, s: State) -> None:
     r[_CARRY], r[_ZERO] = bit(product, 15), equal(product, 0)
 
 
-def _transfer(d: int, stores: int, pointer: int | None, offset: int, step: int, s: State) -> None:
+def _transfer(d: int, stores: int, pointer: int | None, offset: int, step: int, s: MachineState) -> None:
     r = s.registers
     start = 0 if pointer is None else _pair(r, pointer)
     address = apply(operator.add, start, offset, 0xFFFF)
@@ -197,7 +197,7 @@ def _transfer(d: int, stores: int, pointer: int | None, offset: int, step: int, 
         _set_pair(r, pointer, apply(operator.add, start, step))
 
 
-def _read_flash(d: int, is_far: int, step: int, s: State) -> None:
+def _read_flash(d: int, is_far: int, step: int, s: MachineState) -> None:
     r = s.registers
     address = apply(lambda z, page: page << 16 | z, _pair(r, _Z), r[_RAMPZ] if is_far else 0)
     r[d] = s.load(apply(operator.add, address, _FLASH), 1)
@@ -206,24 +206,24 @@ def _read_flash(d: int, is_far: int, step: int, s: State) -> None:
         r[_RAMPZ] = apply(operator.rshift, after, 16, 255) if is_far else r[_RAMPZ]
 
 
-def _push(s: State, value: Value) -> None:
+def _push(s: MachineState, value: Value) -> None:
     s.store(s.registers[_SP], 1, value, is_pushed=True)
     s.registers[_SP] = apply(operator.sub, s.registers[_SP], 1)
 
 
-def _pop(s: State) -> Value:
+def _pop(s: MachineState) -> Value:
     s.registers[_SP] = top = apply(operator.add, s.registers[_SP], 1)
     return s.load(top, 1)
 
 
-def _push_or_pop(d: int, pushes: int, s: State) -> None:
+def _push_or_pop(d: int, pushes: int, s: MachineState) -> None:
     if pushes:
         _push(s, s.registers[d])
     else:
         s.registers[d] = _pop(s)
 
 
-def _port(d: int, writes: int, port: int, s: State) -> None:
+def _port(d: int, writes: int, port: int, s: MachineState) -> None:
     r, shift = s.registers, 8 * (port == _IO_SPH)
     if not writes:
         r[d] = apply(operator.rshift, r[_SP], shift, 255) if port in (_IO_SPL, _IO_SPH) else Unknown(255)
@@ -235,7 +235,7 @@ def _port(d: int, writes: int, port: int, s: State) -> None:
         r[_RAMPZ] = r[d]
 
 
-def _move_bit(d: int, place: int, stores: int, s: State) -> None:
+def _move_bit(d: int, place: int, stores: int, s: MachineState) -> None:
     r = s.registers
     if stores:
         r[_T] = bit(r[d], place)
@@ -243,7 +243,7 @@ def _move_bit(d: int, place: int, stores: int, s: State) -> None:
         r[d] = r[d] & ~(1 << place) | s.holds(r[_T]) << place if isinstance(r[d], int) else Unknown(255)
 
 
-def _call(pc_bytes: int, s: State, back: int) -> None:
+def _call(pc_bytes: int, s: MachineState, back: int) -> None:
     for byte in (back // 2).to_bytes(pc_bytes, "little"):
         _push(s, byte)
 
@@ -253,7 +253,7 @@ def _jump(name: str, f: dict[str, int], address: int, following: int, pc_bytes: 
     if "k" in f:
         target = 2 * (f["k"] << 16 | following) if name == "jmp" else address + 2 + 2 * signed(f["k"], 12)
 
-    def run(s: State) -> None:
+    def run(s: MachineState) -> None:
         words: Value = 0
         for _ in range(pc_bytes * (name == "ret")):
             words = apply(lambda high, low: high << 8 | low, words, _pop(s))
@@ -269,7 +269,7 @@ def _branch(name: str, f: dict[str, int], address: int, following: int) -> Instr
     extra = 2 if name != "brbs" and _fields(following)[0] in ("jmp", "lds") else 1  # the words skipped
     target = address + 2 + 2 * (signed(f["k"], 7) if name == "brbs" else extra)
 
-    def run(s: State) -> None:
+    def run(s: MachineState) -> None:
         r = s.registers
         if name == "cpse":
             test = equal(r[f["d"]], r[f["r"]])
@@ -338,7 +338,7 @@ def _decode(pc_bytes: int, code: bytes, address: int) -> Instruction:
 def avr(flash_bytes: int) -> Core:
     pc_bytes = 3 if flash_bytes > 128 * 1024 else 2
 
-    def call(state: State, back: int) -> None:
+    def call(state: MachineState, back: int) -> None:
         state.registers[1] = 0  # as the calling convention has it
         _call(pc_bytes, state, back)
 

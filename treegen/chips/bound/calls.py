@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from itertools import accumulate
 
-from treegen.chips.bound.graph import Program
+from treegen.chips.bound.graph import MachineCode
 from treegen.chips.bound.instructions import Core
-from treegen.chips.bound.search import Search
-from treegen.chips.bound.state import Fixed, NoBoundError, State
+from treegen.chips.bound.longest_path import PathSearch
+from treegen.chips.bound.machine_state import Fixed, MachineState, NoBoundError
 from treegen.chips.bound.values import Unknown, any_test
 from treegen.chips.building import TIMED
 from treegen.chips.facts import AVR_PARTS, Target
@@ -39,14 +39,15 @@ def stream_bounds(image: Image, target: Target, window: int, hop: int) -> tuple[
 class _Caller:
     def __init__(self, image: Image, target: Target) -> None:
         self.image, self.core, self.entry = image, _core(target), image.symbols[TIMED] & ~1
-        self.search = Search(Program(image, self.core), exit=self.entry)  # which no other jump goes to
+        # It returns to its own entry, which no other jump goes to.
+        self.search = PathSearch(MachineCode(image, self.core), exit=self.entry)
         self.fixed = Fixed(self.search.program.constant)
 
-    def state(self, pointer: int | None = None) -> State:
+    def state(self, pointer: int | None = None) -> MachineState:
         """Return the state at the start of a call, whose arguments point to unknown bytes."""
         core, top = self.core, 2**self.core.bits - 1
         registers = [*(Unknown(top) for _ in range(core.registers)), *(any_test() for _ in range(core.flags))]
-        state = State(registers, self.fixed)
+        state = MachineState(registers, self.fixed)
         state.registers[core.stack_pointer] = core.ram
         core.call(state, self.entry)
         for own, value in zip(core.arguments, (pointer or core.ram * 4 // 3, core.ram + 0x10), strict=True):
@@ -54,17 +55,17 @@ class _Caller:
                 state.registers[register] = value >> place * core.bits & top
         return state
 
-    def call(self, state: State) -> State:
+    def call(self, state: MachineState) -> MachineState:
         return self.search.call(state, self.entry)
 
-    def with_enums(self, highest_codes: Sequence[int | None]) -> State:
+    def with_enums(self, highest_codes: Sequence[int | None]) -> MachineState:
         """Run the harness's loader on these codes, which shows where the compiler has put each enum."""
         core, codes = self.core, iter(highest_codes)
 
-        def argument(state: State, index: int) -> int:
+        def argument(state: MachineState, index: int) -> int:
             return sum(state.registers[own] << n * core.bits for n, own in enumerate(core.arguments[index]))
 
-        def take(state: State) -> None:
+        def take(state: MachineState) -> None:
             to, code = argument(state, 0), next(codes, None)
             for place in range(argument(state, 1)):
                 state.store(to + place, 1, Unknown(255) if code is None else code >> 8 * place & 255)
@@ -108,7 +109,7 @@ class _Caller:
     def _is_zeroed(self, address: int) -> bool:
         return any(address + _AVR_RAM * bool(self.core.flash_address) in own for own in self.image.zeroed)
 
-    def _statics(self, state: State) -> dict[int, tuple[int, int]]:
+    def _statics(self, state: MachineState) -> dict[int, tuple[int, int]]:
         """Return the size and the value of what is known of static data."""
         cells = state.memory.items()
         return {

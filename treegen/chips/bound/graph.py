@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from treegen.chips.bound.instructions import Core, Instruction, Step
-from treegen.chips.bound.state import NoBoundError, State
+from treegen.chips.bound.machine_state import MachineState, NoBoundError
 from treegen.chips.image import Image
 
 _LAST = 2**32
@@ -51,7 +51,7 @@ class Loop:
     """Of the end of a trip, where paths wait for each other."""
 
 
-class Program:
+class MachineCode:
     """A linked program, decoded as far as it is reached."""
 
     def __init__(self, image: Image, core: Core) -> None:
@@ -77,7 +77,7 @@ class Program:
         return self.instructions[address]
 
     def _decode(self, address: int) -> Instruction:
-        def refuse(_: State) -> None:
+        def refuse(_: MachineState) -> None:
             raise NoBoundError(f"treegen cannot follow the instruction at {address:#x}")
 
         try:
@@ -118,7 +118,7 @@ class Program:
 
 @dataclass
 class Graph:
-    program: Program
+    program: MachineCode
     blocks: dict[int, Block] = field(default_factory=dict)
 
     def extend(self, roots: Iterable[int], order: tuple[int, ...], loops: tuple[Loop, ...]) -> None:

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
-from treegen.chips.bound.state import State
+from treegen.chips.bound.machine_state import MachineState
 
-Step: TypeAlias = Callable[[State], None]
+Step: TypeAlias = Callable[[MachineState], None]
 """An instruction's effect. `pc` is past the block already, and a taken branch adds what it costs extra."""
 Flow: TypeAlias = Literal["on", "branch", "jump", "call"]
 
@@ -36,7 +36,7 @@ class Core:
     stack_pointer: int
     ram: int
     """An address that is not flash, with room on both sides."""
-    call: Callable[[State, int], None]
+    call: Callable[[MachineState, int], None]
     """Leaves a return address where a call would."""
     arguments: tuple[tuple[int, ...], ...]
     """The registers of a function's first two pointers, lowest first. The answer comes back in the first."""

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from treegen.chips.bound.instructions import Core, Instruction
-from treegen.chips.bound.state import State
+from treegen.chips.bound.machine_state import MachineState
 from treegen.chips.bound.values import (
     WORD,
     Test,
@@ -46,10 +46,10 @@ _TESTS: dict[str, Callable[[Value, Value], Test]] = {
     "bltu": less,
     "bgeu": lambda a, b: negated(less(a, b)),
 }
-_OPERATIONS: dict[str, Callable[[State, Value, Value], Value]] = {
+_OPERATIONS: dict[str, Callable[[MachineState, Value, Value], Value]] = {
     "add": lambda s, a, b: total(a, b),
     "sub": lambda s, a, b: total(a, b, -1),
-    "and": State.masked,
+    "and": MachineState.masked,
     "or": lambda s, a, b: ored(a, b),
     "xor": lambda s, a, b: apply(operator.xor, a, b),
     "sll": lambda s, a, b: s.shifted("lsl", a, s.masked(b, 31, 0)),
@@ -89,7 +89,7 @@ def _decode(code: bytes, address: int) -> Instruction:
 
     if operation := _OPERATIONS.get(name):
 
-        def compute(s: State, reads_third: bool = is_register[2]) -> None:
+        def compute(s: MachineState, reads_third: bool = is_register[2]) -> None:
             r = s.registers
             r[result] = operation(s, r[second], r[third] if reads_third else third)
 
@@ -105,11 +105,11 @@ def _decode(code: bytes, address: int) -> Instruction:
     if access := re.fullmatch("([ls])([bhw])(u?)", name):
         width = 1 << "bhw".index(access[2])
 
-        def load(s: State) -> None:
+        def load(s: MachineState) -> None:
             value = s.load(apply(operator.add, s.registers[third], second), width)
             s.registers[result] = value if access[3] else sign_extended(value, 8 * width)
 
-        def store(s: State) -> None:
+        def store(s: MachineState) -> None:
             value = s.registers[first]
             is_pushed = (
                 (first, third) == (_RA, _SP)
@@ -122,7 +122,7 @@ def _decode(code: bytes, address: int) -> Instruction:
 
     if test := _TESTS.get(name):
 
-        def branch(s: State) -> None:
+        def branch(s: MachineState) -> None:
             if s.holds(test(s.registers[first], s.registers[second])):
                 s.pc = address + third & WORD
 
@@ -131,7 +131,7 @@ def _decode(code: bytes, address: int) -> Instruction:
     if name in ("jal", "jalr"):
         target = address + second & WORD if name == "jal" else None
 
-        def jump(s: State) -> None:
+        def jump(s: MachineState) -> None:
             s.pc = target or apply(operator.add, s.registers[second], third)
             s.registers[result] = address + size
 
@@ -139,7 +139,7 @@ def _decode(code: bytes, address: int) -> Instruction:
     raise LookupError(name)
 
 
-def _call(state: State, back: int) -> None:
+def _call(state: MachineState, back: int) -> None:
     state.registers[0], state.registers[_RA] = 0, back
 
 

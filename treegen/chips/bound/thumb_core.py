@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 from typing import Any, TypeAlias
 
 from treegen.chips.bound.instructions import Core, Flow, Instruction, Step
-from treegen.chips.bound.state import State
+from treegen.chips.bound.machine_state import MachineState
 from treegen.chips.bound.values import (
     WORD,
     Test,
@@ -26,7 +26,7 @@ from treegen.chips.bound.values import (
 )
 from treegen.chips.timing import disassembler, price
 
-Operand: TypeAlias = Callable[[State], Value]
+Operand: TypeAlias = Callable[[MachineState], Value]
 
 _NAMES = "r0 r1 r2 r3 r4 r5 r6 r7 r8 sb sl fp ip sp lr pc"
 _NUMBERS = {name: number for number, name in enumerate(_NAMES.split())}
@@ -34,11 +34,11 @@ _SP, _LR, _PC, _N, _Z, _C, _LESS = range(13, 20)  # the last is N != V, which is
 _SIGN = 2**31
 _CONDITIONS = ("eq", "ne", "hs", "lo", "mi", "pl", "vs", "vc", "hi", "ls", "ge", "lt", "gt", "le")
 _SHIFTS = ("lsl", "lsr", "asr", "ror")
-_LOGIC: dict[str, Callable[[State, Value, Value], Value]] = {
+_LOGIC: dict[str, Callable[[MachineState, Value, Value], Value]] = {
     "mov": lambda s, a, b: b,
     "mvn": lambda s, a, b: apply(operator.xor, b, WORD),
-    "and": State.masked,
-    "tst": State.masked,
+    "and": MachineState.masked,
+    "tst": MachineState.masked,
     "bic": lambda s, a, b: s.masked(a, apply(operator.xor, b, WORD)),
     "orr": lambda s, a, b: ored(a, b),
     "orn": lambda s, a, b: apply(lambda x, y: x | ~y, a, b),
@@ -79,7 +79,7 @@ def _low_product(a: int, b: int) -> int:
     return signed(a & 0xFFFF, 16) * signed(b & 0xFFFF, 16)
 
 
-def _holds(s: State, condition: str) -> int:
+def _holds(s: MachineState, condition: str) -> int:
     r = s.registers
     pair, is_opposite = divmod(_CONDITIONS.index(condition), 2)
     if pair < 3:
@@ -95,7 +95,7 @@ def _holds(s: State, condition: str) -> int:
     return (not (s.holds(below) or s.holds(r[_Z]))) ^ is_opposite
 
 
-def _sum(s: State, a: Value, b: Value, sign: int, carry: Test, sets_flags: bool) -> Value:
+def _sum(s: MachineState, a: Value, b: Value, sign: int, carry: Test, sets_flags: bool) -> Value:
     """Return a + sign * b with the carry, of which 1 borrows nothing in a subtraction."""
     flags: tuple[Test, ...]
     if sign < 0 and a is b:
@@ -125,7 +125,7 @@ def _set_flags(r: list[Any], result: Value, carry: Test) -> None:
     r[_N:] = sign, equal(result, 0), carry, sign ^ r[_N] ^ r[_LESS] if are_known else any_test()
 
 
-def _shifted(s: State, kind: str, value: Value, count: Value) -> Value:
+def _shifted(s: MachineState, kind: str, value: Value, count: Value) -> Value:
     if kind == "ror":
         return apply(lambda x, n: (x << 32 | x) >> n % 32, value, count)
     return s.shifted(kind, value, s.masked(count, 255, 0))
@@ -142,7 +142,7 @@ def _operand(word: str, address: int, shift: str = "") -> Operand:
     return lambda s: value
 
 
-def _put(s: State, register: int, value: Value) -> None:
+def _put(s: MachineState, register: int, value: Value) -> None:
     if register == _PC:
         s.pc = s.masked(value, WORD - 1, 0)
     else:
@@ -160,7 +160,7 @@ def _arithmetic(name: str, sets_flags: bool, words: list[str], address: int) -> 
     keeps_carry = not shift and (words[-1] in _NUMBERS or 0 <= int(words[-1][1:], 0) < 256)
     sets_flags |= compares
 
-    def run(s: State) -> None:
+    def run(s: MachineState) -> None:
         r, a, b = s.registers, left(s), right(s)
         if logic:
             value = logic(s, a, b)
@@ -200,7 +200,7 @@ def _transfer(name: str, text: str, address: int) -> Step:
         is_before = "#" not in after
         step = _operand(index[0] if index else after.strip("!, ") or "#0", address, *index[1:])
 
-    def run(s: State) -> None:
+    def run(s: MachineState) -> None:
         r = s.registers
         start = address + 4 & ~3 if base == _PC else r[base]
         moved = apply(operator.add, start, step(s))
@@ -224,7 +224,7 @@ def _unfollowed(name: str, words: list[str]) -> Step:
     has_two = re.match("[us]mull|[us]mlal|umaal", name) or (name[0] == "v" and words[0] in _NUMBERS)
     results = [_NUMBERS[word] for word in words[: 2 if has_two else 1] if word in _NUMBERS]
 
-    def run(s: State) -> None:
+    def run(s: MachineState) -> None:
         r = s.registers
         if name == "umull":
             product = apply(operator.mul, r[_NUMBERS[words[2]]], r[_NUMBERS[words[3]]], 2**64 - 1)
@@ -243,7 +243,7 @@ def _unconditional(name: str, text: str, address: int, size: int) -> Instruction
     if name in ("b", "bl", "bx", "blx"):
         target = None if text in _NUMBERS else address + int(text[1:], 0) & WORD
 
-        def jump(s: State) -> None:
+        def jump(s: MachineState) -> None:
             _put(s, _PC, target or s.registers[_NUMBERS[text]])
             if "l" in name:
                 s.registers[_LR] = address + size | 1
@@ -252,7 +252,7 @@ def _unconditional(name: str, text: str, address: int, size: int) -> Instruction
     if name in ("cbz", "cbnz"):
         target = address + int(words[1][1:], 0)
 
-        def branch(s: State) -> None:
+        def branch(s: MachineState) -> None:
             if s.holds(equal(s.registers[_NUMBERS[words[0]]], 0)) == (name == "cbz"):
                 s.pc = target
 
@@ -261,7 +261,7 @@ def _unconditional(name: str, text: str, address: int, size: int) -> Instruction
         base, index = (_operand(word.strip("[]"), address) for word in words[:2])
         width = 1 + (name == "tbh")
 
-        def switch(s: State) -> None:
+        def switch(s: MachineState) -> None:
             entry = s.load(apply(lambda x, y: x + width * y, base(s), index(s)), width)
             s.pc = apply(lambda x, _: address + 4 + 2 * x, entry)
 
@@ -279,7 +279,7 @@ def _unconditional(name: str, text: str, address: int, size: int) -> Instruction
     elif name in _LONGER:
         operands, result = [_operand(word, address) for word in words], _NUMBERS[words[0]]
 
-        def step(s: State) -> None:
+        def step(s: MachineState) -> None:
             s.registers[result] = _LONGER[name](s, *(operand(s) for operand in operands))
     elif _UNFOLLOWED.fullmatch(name):
         step = _unfollowed(name, words)
@@ -292,7 +292,7 @@ def _unconditional(name: str, text: str, address: int, size: int) -> Instruction
     return Instruction(size, 0, (step,), flow, None, _NUMBERS.get(words[0]) if shifts else None, is_indirect)
 
 
-def _when(condition: str, penalty: int, step: Step, s: State) -> None:
+def _when(condition: str, penalty: int, step: Step, s: MachineState) -> None:
     if _holds(s, condition):
         step(s)
         s.cost += penalty
@@ -331,7 +331,7 @@ def _decode(chip: str, code: bytes, address: int) -> Instruction:
     return whole
 
 
-def _call(state: State, back: int) -> None:
+def _call(state: MachineState, back: int) -> None:
     state.registers[_LR] = back | 1
 
 

@@ -15,7 +15,7 @@ from treegen.importers.common.fitted_trees import FittedTrees, require, summary
 from treegen.importers.common.rounding import Floats
 from treegen.importers.libraries import read, unwrap
 from treegen.importers.pipelines.raw_inputs import Input, as_dropped, as_number, input_for, widened
-from treegen.importers.pipelines.tracing import Column, Usage, first_step, trace, unread_inputs
+from treegen.importers.pipelines.tracing import TracedColumn, Usage, first_step, trace, unread_inputs
 from treegen.model import as_frame, column_names
 from treegen.model.rows import encode
 
@@ -23,7 +23,7 @@ _CELLS_AT_ONCE = 2**22
 
 
 @dataclass(frozen=True)
-class Intake:
+class InputForms:
     """How raw values reach the estimator."""
 
     inputs: Sequence[Input]
@@ -53,8 +53,8 @@ class Intake:
 
 @dataclass(frozen=True)
 class Predictor:
-    intake: Intake
-    columns: Sequence[Column]
+    intake: InputForms
+    columns: Sequence[TracedColumn]
     fitted: FittedTrees
 
     def input_of(self, column: int) -> Input:
@@ -149,8 +149,8 @@ def _describe(steps: Sequence[Any], estimator: Any, data: Any) -> Predictor:
 
 
 def _intake(
-    steps: Sequence[Any], names: list[str], usages: list[Usage], columns: list[Column], data: Any
-) -> Intake:
+    steps: Sequence[Any], names: list[str], usages: list[Usage], columns: list[TracedColumn], data: Any
+) -> InputForms:
     unread = unread_inputs(usages, columns)
     given = find_columns(data, len(usages), names, optional=unread)
     own_names = {index: str(column.name) for index, column in given.items()} if column_names(data) else {}
@@ -158,12 +158,12 @@ def _intake(
         input_for(own_names.get(index, names[index] if names else f"x{index}"), usage, given.get(index))
         for index, usage in enumerate(usages)
     ]
-    return Intake(
+    return InputForms(
         [as_dropped(each) if i in unread else each for i, each in enumerate(inputs)], names, steps, data
     )
 
 
-def _as_read(inputs: Sequence[Input], columns: Sequence[Column], fitted: FittedTrees) -> list[Input]:
+def _as_read(inputs: Sequence[Input], columns: Sequence[TracedColumn], fitted: FittedTrees) -> list[Input]:
     """Settle each input's type, now that it is known how the estimator reads its columns."""
     settled = list(inputs)
     for index, (column, feature) in enumerate(zip(columns, fitted.model.features, strict=True)):

@@ -24,7 +24,7 @@ _STEPS = {"SimpleImputer", "MissingIndicator", "FunctionTransformer", *_SCALERS,
 
 
 @dataclass(frozen=True)
-class Column:
+class TracedColumn:
     origin: int
     kind: Literal["raw", "scaled", "discrete"] = "raw"
     """The input itself, a monotone function of it, or a function of only its category or its absence."""
@@ -47,13 +47,13 @@ class Usage:
     refuses_nan: bool = False
 
 
-def trace(steps: Sequence[Any], count: int) -> tuple[list[Column], list[Usage]]:
+def trace(steps: Sequence[Any], count: int) -> tuple[list[TracedColumn], list[Usage]]:
     """Return the columns that the steps make of `count` inputs, and how each input is used."""
     usages = [Usage() for _ in range(count)]
-    return _through_all(steps, [Column(index) for index in range(count)], usages), usages
+    return _through_all(steps, [TracedColumn(index) for index in range(count)], usages), usages
 
 
-def unread_inputs(usages: Sequence[Usage], columns: Sequence[Column]) -> set[int]:
+def unread_inputs(usages: Sequence[Usage], columns: Sequence[TracedColumn]) -> set[int]:
     """Return the inputs that are dropped before any step reads them."""
     return {index for index, usage in enumerate(usages) if not usage.steps} - {c.origin for c in columns}
 
@@ -79,13 +79,15 @@ def _recognise(step: Any) -> str:
     return kind
 
 
-def _through_all(steps: Sequence[Any], columns: list[Column], usages: list[Usage]) -> list[Column]:
+def _through_all(
+    steps: Sequence[Any], columns: list[TracedColumn], usages: list[Usage]
+) -> list[TracedColumn]:
     for step in steps:
         columns = _through(step, columns, usages)
     return columns
 
 
-def _through(step: Any, columns: list[Column], usages: list[Usage]) -> list[Column]:
+def _through(step: Any, columns: list[TracedColumn], usages: list[Usage]) -> list[TracedColumn]:
     if step is None or step == "passthrough":
         return columns
     if step == "drop" or not columns:
@@ -106,7 +108,9 @@ def _through(step: Any, columns: list[Column], usages: list[Usage]) -> list[Colu
     return columns if kind == "FunctionTransformer" else _imputed(step, kind, columns, usages)
 
 
-def _through_group(group: Any, kind: str, columns: list[Column], usages: list[Usage]) -> list[Column]:
+def _through_group(
+    group: Any, kind: str, columns: list[TracedColumn], usages: list[Usage]
+) -> list[TracedColumn]:
     if kind == "Pipeline":
         return _through_all([step for _, step in group.steps], columns, usages)
     if kind == "FrozenEstimator":
@@ -123,11 +127,11 @@ def _through_group(group: Any, kind: str, columns: list[Column], usages: list[Us
     return joined
 
 
-def _scaled(columns: list[Column]) -> list[Column]:
+def _scaled(columns: list[TracedColumn]) -> list[TracedColumn]:
     return [replace(column, kind="scaled") if column.kind == "raw" else column for column in columns]
 
 
-def _encoded(encoder: Any, kind: str, columns: list[Column], usages: list[Usage]) -> list[Column]:
+def _encoded(encoder: Any, kind: str, columns: list[TracedColumn], usages: list[Usage]) -> list[TracedColumn]:
     if kind == "OneHotEncoder":
         widths = encoder._n_features_outs
     else:
@@ -138,11 +142,11 @@ def _encoded(encoder: Any, kind: str, columns: list[Column], usages: list[Usage]
         _require_unscaled(column, encoder)
         if column.kind == "raw":
             usages[column.origin].categories.append(categories)
-        outputs += [Column(column.origin, "discrete")] * width
+        outputs += [TracedColumn(column.origin, "discrete")] * width
     return outputs
 
 
-def _imputed(step: Any, kind: str, columns: list[Column], usages: list[Usage]) -> list[Column]:
+def _imputed(step: Any, kind: str, columns: list[TracedColumn], usages: list[Usage]) -> list[TracedColumn]:
     fills_nan = step.missing_values is not None and bool(pd.isna(step.missing_values))
     for column in [] if fills_nan else columns:
         _require_unscaled(column, step)
@@ -151,7 +155,8 @@ def _imputed(step: Any, kind: str, columns: list[Column], usages: list[Usage]) -
             usages[column.origin].refuses_nan |= not column.filled
     indicator = step if kind == "MissingIndicator" else step.indicator_
     flags = [
-        Column(columns[index].origin, "discrete") for index in (indicator.features_ if indicator else ())
+        TracedColumn(columns[index].origin, "discrete")
+        for index in (indicator.features_ if indicator else ())
     ]
     if kind == "MissingIndicator":
         return flags
@@ -159,7 +164,7 @@ def _imputed(step: Any, kind: str, columns: list[Column], usages: list[Usage]) -
     return [replace(columns[index], filled=True) for index in kept] + flags
 
 
-def _require_unscaled(column: Column, step: Any) -> None:
+def _require_unscaled(column: TracedColumn, step: Any) -> None:
     if column.kind == "scaled":
         raise InputError(
             f"The pipeline's {type(step).__name__} looks for exact values in a column that is already "

@@ -70,7 +70,7 @@ class Field(NamedTuple):
         return (value if is_last else value & 2**self.width - 1).to(grain.type(2**self.width - 1))
 
 
-class Record:
+class BitRecord:
     """Rows of named numbers. A column that never varies takes no bits."""
 
     def __init__(self, grain: Grain, columns: Mapping[str, Numbers], open_ended: str = "") -> None:
@@ -99,7 +99,7 @@ class Record:
         return rows
 
     def read(
-        self, f: Builder, stream: "Stream", at: Expr, label: str, advance: bool = False
+        self, f: Builder, stream: "BitStream", at: Expr, label: str, advance: bool = False
     ) -> dict[str, Expr]:
         """Return each column of the row at this position. The open-ended one has other bits above it."""
         grain, pending, passed = self._grain, self.fields, 0
@@ -157,7 +157,7 @@ def low_bits(value: Expr, count: Expr) -> Expr:
     return value & ((loops.constant(1, "uint32") << count) - 1).to(value.type)
 
 
-class Stream:
+class BitStream:
     """The array of all the records, as the walker sees it."""
 
     def __init__(self, name: str, grain: Grain, length: int) -> None:

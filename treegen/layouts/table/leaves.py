@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treegen.layouts.parts import vote_weight
-from treegen.layouts.table.fields import Grain, Numbers, Record, Stream
+from treegen.layouts.table.fields import BitRecord, BitStream, Grain, Numbers
 from treegen.layouts.table.ranges import RangeCode
 from treegen.loops import Builder, Expr, Function
 from treegen.model import Leaf, Tree
@@ -77,7 +77,7 @@ def _rows(leaf: Leaf, share_bits: int) -> list[int]:
     return []
 
 
-class Part(NamedTuple):
+class LeafPart(NamedTuple):
     score: Expr
     amount: Expr
     length: Expr
@@ -97,7 +97,7 @@ class Leaves:
         return np.cumsum(self.parts.counts) - self.parts.counts
 
     @cached_property
-    def record(self) -> Record:
+    def record(self) -> BitRecord:
         more = np.ones_like(self.parts.scores)
         more[self._firsts + self.parts.counts - 1] = 0
         return self.code.record(self.grain, {"more": more, "score": self.parts.scores})
@@ -117,11 +117,11 @@ class Leaves:
         starts -= np.repeat(starts[self._firsts], self.parts.counts)
         return list(np.add.reduceat(self.record.rows() << starts.astype(object), self._firsts))
 
-    def read(self, f: Builder, name: str, stream: Stream, at: Expr) -> Part:
+    def read(self, f: Builder, name: str, stream: BitStream, at: Expr) -> LeafPart:
         row = self.record.read(f, stream, at, "part")
         type = self.grain.type(int(self.parts.amounts.max()))
         decoded = self.code.decode(f, self.grain, f"{name}_leaf", row, type)
-        return Part(
+        return LeafPart(
             row["score"], decoded.value, decoded.width.to(at.type) + self.record.length, row["more"].ne(0)
         )
 

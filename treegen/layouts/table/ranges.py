@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from treegen import loops
 from treegen.layouts.parts import narrowest
-from treegen.layouts.table.fields import Field, Grain, Numbers, Record, bit_length, low_bits
+from treegen.layouts.table.fields import BitRecord, Field, Grain, Numbers, bit_length, low_bits
 from treegen.loops import Builder, Expr
 
 _MOST_RANGES = 512
@@ -55,8 +55,10 @@ class RangeCode:
         """For each number, the bits that its offset takes beyond its record's fixed length."""
         return self.widths[self.tags] * self.is_ragged
 
-    def record(self, grain: Grain, before: Mapping[str, Numbers]) -> Record:
-        return Record(grain, {**before, "tag": self.tags, "offset": self.offsets}, "offset" * self.is_ragged)
+    def record(self, grain: Grain, before: Mapping[str, Numbers]) -> BitRecord:
+        return BitRecord(
+            grain, {**before, "tag": self.tags, "offset": self.offsets}, "offset" * self.is_ragged
+        )
 
     @cached_property
     def arrays(self) -> dict[str, tuple[list[Field], NDArray[Any]]]:

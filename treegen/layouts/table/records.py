@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treegen.layouts.table.fields import Grain, Numbers, Record, Stream
+from treegen.layouts.table.fields import BitRecord, BitStream, Grain, Numbers
 from treegen.layouts.table.keys import Keys
 from treegen.layouts.table.leaves import Leaves
 from treegen.layouts.table.ranges import RangeCode
@@ -52,7 +52,7 @@ class Records:
     """A left subtree with up to this many splits has no length: the walker passes its records one by one."""
 
     @cached_property
-    def split(self) -> Record:
+    def split(self) -> BitRecord:
         return self.limits.record(
             self.grain, {"leaves": self.shape.leaf_sides, "missing": self.keys.missing_right}
         )
@@ -72,7 +72,7 @@ class Records:
         return int(self.scans and self.are_skipped.any())
 
     @cached_property
-    def _sized(self) -> tuple[Numbers, Record]:
+    def _sized(self) -> tuple[Numbers, BitRecord]:
         """Each node's length, and the forks' skips. The skips' width adds to the lengths that they hold."""
         shape, skipped = self.shape, self.shape.forks[self.are_skipped]
         bare = np.zeros(len(shape.sizes), dtype=np.int64)
@@ -86,14 +86,14 @@ class Records:
             lengths = bare.copy()
             lengths[skipped] += width
             ends = np.cumsum(lengths)
-            skip = Record(self.grain, {"skip": ends[skipped + shape.sizes[skipped + 1]] - ends[skipped]})
+            skip = BitRecord(self.grain, {"skip": ends[skipped + shape.sizes[skipped + 1]] - ends[skipped]})
             if skip.length <= width:
                 skip.length = width
                 return lengths, skip
             width = skip.length
 
     @property
-    def skip(self) -> Record:
+    def skip(self) -> BitRecord:
         return self._sized[1]
 
     @cached_property
@@ -114,7 +114,7 @@ class Records:
         )
 
     @cached_property
-    def head(self) -> Record:
+    def head(self) -> BitRecord:
         """What comes before each tree of an ensemble."""
         shape = self.shape
         columns = {
@@ -123,7 +123,7 @@ class Records:
             "reach": self.rounded_reaches,
             "weight": np.array(self.leaves.parts.weights or [0] * len(shape.trees)),
         }
-        return Record(self.grain, columns)
+        return BitRecord(self.grain, columns)
 
     @cached_property
     def length(self) -> int:
@@ -135,8 +135,8 @@ class Records:
         return np.asarray(np.cumsum(lengths) - lengths)
 
     @cached_property
-    def stream(self) -> Stream:
-        return Stream(f"{self.name}_nodes", self.grain, self.length)
+    def stream(self) -> BitStream:
+        return BitStream(f"{self.name}_nodes", self.grain, self.length)
 
     def array(self) -> NDArray[Any]:
         shape, unit, lengths = self.shape, self.grain.unit, self._sized[0]

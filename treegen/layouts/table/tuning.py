@@ -15,9 +15,9 @@ from treegen.layouts.parts import Array, Signature, as_numbers
 from treegen.layouts.table.fields import describe, grains
 from treegen.layouts.table.keys import choose_keys, two_way
 from treegen.layouts.table.leaves import Leaves, Parts, ensemble_parts
-from treegen.layouts.table.pricing import code_cost
 from treegen.layouts.table.ranges import range_codes
 from treegen.layouts.table.records import Records, Shape
+from treegen.layouts.table.table_costs import code_cost
 from treegen.layouts.table.walker import Tally, adding, answering, find_leaf, leaf_end
 from treegen.loops import Function
 from treegen.model import Tree

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from treegen.limits import require_within
 from treegen.model import INTEGER_TYPES
 from treegen.train.cut_points import cheap_limits, middle_limits
-from treegen.train.id3.category_splits import CategorySplits
+from treegen.train.id3.category_groups import CategorySplits
 from treegen.train.id3.criterion import choose
 from treegen.train.id3.few_values import FewValues
 from treegen.train.id3.flat_tree import SPLIT, FlatTree

@@ -42,7 +42,7 @@ Fields = dict[str, str]
 
 
 @dataclass(frozen=True)
-class Text:
+class ModelText:
     """The parts of a saved model that bear on its answers."""
 
     header: Fields
@@ -54,7 +54,7 @@ class Text:
     positive_weight: float
 
 
-def parse(text: str) -> Text:
+def parse(text: str) -> ModelText:
     body, ending, rest = text.partition("\nend of trees")
     require(ending, "it ends before its last tree")
     header, *trees = (
@@ -66,7 +66,7 @@ def parse(text: str) -> Text:
     columns = [int(column) for column in declared[1].split(",")] if declared else []
     weight = re.search(r"^\[scale_pos_weight: (.+)\]$", rest, re.MULTILINE)
     categories = (json.loads(labels[1]) if labels else None) or []
-    return Text(header, trees, columns, categories, float(weight[1]) if weight else 1.0)
+    return ModelText(header, trees, columns, categories, float(weight[1]) if weight else 1.0)
 
 
 def read_booster(booster: Any, given: Any) -> FittedTrees:
@@ -140,7 +140,7 @@ def meaning(objective: str, scores: int, classes: tuple[Any, ...] | None) -> dic
     return {"link": link, "link_scale": float(options.get("sigmoid", 1)), "classes": classes}
 
 
-def code_features(text: Text) -> list[Feature]:
+def code_features(text: ModelText) -> list[Feature]:
     """Return the features as the trees know them: a category is a code, which is truncated."""
     features = blank_features(
         int(text.header["max_feature_idx"]) + 1, text.header["feature_names"].split(" ")
@@ -173,7 +173,7 @@ def code_features(text: Text) -> list[Feature]:
 
 
 def _labelled(
-    features: list[Feature], text: Text, given: Any
+    features: list[Feature], text: ModelText, given: Any
 ) -> tuple[list[Feature], dict[int, pd.CategoricalDtype]]:
     """Give pandas' categorical columns their labels. LightGBM saves them, but not whose they are."""
     if not text.labels:
@@ -197,7 +197,7 @@ def _labelled(
     return labelled, {index: pd.CategoricalDtype(known) for index, known in labels.items()}
 
 
-def read_trees(text: Text, features: Sequence[Feature], given: Any = None) -> list[Tree]:
+def read_trees(text: ModelText, features: Sequence[Feature], given: Any = None) -> list[Tree]:
     scores = int(text.header["num_tree_per_iteration"])
     require_few_classes(scores)
     require(

@@ -5,7 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from treegen.importers.common.fitted_trees import are_offsets, require
-from treegen.importers.libraries.lightgbm.model_text import Text, code_features, meaning, parse, read_trees
+from treegen.importers.libraries.lightgbm.model_text import (
+    ModelText,
+    code_features,
+    meaning,
+    parse,
+    read_trees,
+)
 
 _HEADER = (
     *("version", "num_class", "num_tree_per_iteration", "label_index", "max_feature_idx"),
@@ -42,7 +48,7 @@ def open_file(path: Path, _may_run_code: bool) -> Any:
     return lightgbm.Booster(model_str="\n".join(lines))
 
 
-def _check(text: Text, whole: str) -> None:
+def _check(text: ModelText, whole: str) -> None:
     scores = int(text.header["num_tree_per_iteration"])
     objective = text.header.get("objective", "custom")
     meaning(objective, scores, None)

@@ -18,7 +18,7 @@ from treegen.report.drawing import DrawnNode
 from treegen.targets import TRAITS
 from treegen.train import AnomalyScores, ClassificationScores, Evaluation
 from treegen.verification import Check
-from treegen.verification.costs import MeasuredCost
+from treegen.verification.measuring import MeasuredCost
 
 if TYPE_CHECKING:
     from treegen.budget import Fit

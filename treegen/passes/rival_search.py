@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from treegen.model import Leaf, Model, Node, Rows, Split, Threshold
 from treegen.model.floats import from_rank, rank
-from treegen.passes.cuts import Cuts
+from treegen.passes.cuts import CutPoints
 from treegen.passes.proof import Prover
 from treegen.passes.region import Region, Span, divide
 
@@ -28,18 +28,18 @@ _HALF = 2**16
 
 
 @dataclass
-class Branch:
+class SearchBranch:
     region: Region
     rows: NDArray[np.intp]
     node: Node = field(default_factory=lambda: Leaf((UNDECIDED,)))
-    children: list["Branch"] = field(default_factory=list)
+    children: list["SearchBranch"] = field(default_factory=list)
     saving: float = 0.0
 
     @property
     def defers(self) -> bool:
         return isinstance(self.node, Leaf) and self.node.values[0] == UNDECIDED
 
-    def below(self) -> list["Branch"]:
+    def below(self) -> list["SearchBranch"]:
         """List it and the branches under it, each before its children."""
         found = [self]
         for branch in found:
@@ -47,14 +47,14 @@ class Branch:
         return found
 
 
-class Search:
+class RivalSearch:
     """Time is counted in comparisons, over all the rows, and size in splits."""
 
     def __init__(self, model: Model, rows: Rows, time: float, size: float) -> None:
         self._model, self._count, self._prover = model, len(rows), Prover(model)
         self._proofs_left = _MOST_PROOFS
         self._classes = model.decide(model.scores(rows))
-        self._cuts = Cuts(model, rows, self._classes)
+        self._cuts = CutPoints(model, rows, self._classes)
         amounts = [np.array([leaf.values for leaf in tree.leaves]) for tree in model.trees]
         steps = sum(
             t.mean_depth + 1 + (own > 0).sum(axis=1).mean()
@@ -68,9 +68,13 @@ class Search:
         """Return the time that one more split must save."""
         return max(_WORTH_OF_FLASH * time / (self._size + splits), _LEAST_ROWS_SAVED * self._vote)
 
-    def grow(self) -> Branch:
+    def grow(self) -> SearchBranch:
         """Split the busiest branch that is still open, until none has rows enough to pay."""
-        root, time, turns = Branch({}, np.arange(self._count)), self._count * self._vote, itertools.count()
+        root, time, turns = (
+            SearchBranch({}, np.arange(self._count)),
+            self._count * self._vote,
+            itertools.count(),
+        )
         if self._settle(root, self._prover.all_leaves):
             return root
         pending = [(0, 0, root, self._cuts.tests_met(self._prover), self._prover.all_leaves)]
@@ -86,7 +90,7 @@ class Search:
             ways, test_ways = self._cuts.ways(split, branch.rows), self._cuts.ways(split, tests.row)
             time += len(branch.rows)
             for way, (region, leaves) in enumerate(self._parts(split, branch.region, in_reach)):
-                branch.children.append(child := Branch(region, branch.rows[ways == way]))
+                branch.children.append(child := SearchBranch(region, branch.rows[ways == way]))
                 if self._settle(child, leaves):
                     time -= len(child.rows) * self._vote
                 else:
@@ -95,13 +99,13 @@ class Search:
                     )
         return root
 
-    def _settle(self, branch: Branch, in_reach: NDArray[np.intp]) -> bool:
+    def _settle(self, branch: SearchBranch, in_reach: NDArray[np.intp]) -> bool:
         classes = self._classes[branch.rows]
         if len(classes) and (classes == classes[0]).all() and self._prover.proves(classes[0], in_reach):
             branch.node = Leaf((int(classes[0]),))
         return not branch.defers
 
-    def prune(self, root: Branch) -> bool:
+    def prune(self, root: SearchBranch) -> bool:
         """Cut back what saves too little for its size, and tell whether enough is left."""
         branches, whole = root.below(), self._count * self._vote
         price = self._price(0, 0)
@@ -117,7 +121,7 @@ class Search:
             price = self._price(whole - saving - splits * price, splits)
         return saving > _LEAST_TOTAL_SAVING * whole
 
-    def widen(self, root: Branch) -> None:
+    def widen(self, root: SearchBranch) -> None:
         """Drop each split that only turns inputs away, or move it as far out as the proofs under it allow."""
         turns = itertools.count()
         pending = [(0, 0, root, self._prover.all_leaves)]
@@ -137,7 +141,9 @@ class Search:
                     child.region, child.rows = region, branch.rows[ways == way]
                     heapq.heappush(pending, (-len(child.rows), next(turns), child, leaves))
 
-    def _loosest(self, split: Threshold, way: int, branch: Branch, in_reach: NDArray[np.intp]) -> Threshold:
+    def _loosest(
+        self, split: Threshold, way: int, branch: SearchBranch, in_reach: NDArray[np.intp]
+    ) -> Threshold:
         limits = self._cuts.limits(split.feature)
         further = (limits[limits < split.limit][::-1] if way else limits[limits > split.limit]).tolist()
         while further and self._proofs_left > 0:
@@ -158,7 +164,7 @@ class Search:
         rounded = Threshold(split.feature, from_rank(halves * _HALF - is_positive), False)
         return rounded if (self._cuts.ways(rounded, rows) == self._cuts.ways(split, rows)).all() else split
 
-    def _holds(self, top: Branch, region: Region, in_reach: NDArray[np.intp]) -> bool:
+    def _holds(self, top: SearchBranch, region: Region, in_reach: NDArray[np.intp]) -> bool:
         """Tell whether every answer under a branch is proved, were this its region."""
         pending = [(top, region, in_reach)]
         while pending:
@@ -191,7 +197,7 @@ def _without_missing(region: Region, feature: int) -> Region:
     return region | {feature: span._replace(missing=False)} if isinstance(span, Span) else region
 
 
-def _needs_presence_test(model: Model, branch: Branch) -> bool:
+def _needs_presence_test(model: Model, branch: SearchBranch) -> bool:
     node = branch.node
     first_use = isinstance(node, Threshold) and node.feature not in branch.region
     return first_use and isinstance(node, Threshold) and model.features[node.feature].can_be_missing

@@ -28,7 +28,7 @@ class Band:
 
 
 @dataclass(frozen=True)
-class Signals:
+class Traces:
     examples: dict[str, list[list[str]]]
     """For each class some windows, each a polyline for each channel, all on one scale."""
     lines: list[str]
@@ -38,7 +38,7 @@ class Signals:
     labels: list[Band]
 
 
-def signals(build: Build) -> Signals | None:
+def signals(build: Build) -> Traces | None:
     model, windows, labels = build.model, build.opened.data, build.opened.labels
     if not model.stream or np.ndim(windows) != 3:
         return None
@@ -54,7 +54,7 @@ def signals(build: Build) -> Signals | None:
     lines = _lines(np.concatenate([drawn(place) for place in played]), 8 * _POINTS)
     truth = [] if labels is None else _bands(model, np.asarray(labels)[played])
     answers = _bands(model, model.predict(windows[played]))
-    return Signals(examples, lines, len(played) * model.stream.window, answers, truth)
+    return Traces(examples, lines, len(played) * model.stream.window, answers, truth)
 
 
 def _spread(places: NDArray[np.intp], count: int) -> NDArray[np.intp]:

@@ -12,9 +12,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from treegen.chips.bound.graph import Block, Graph, Loop, Program
+from treegen.chips.bound.graph import Block, Graph, Loop, MachineCode
 from treegen.chips.bound.instructions import Step
-from treegen.chips.bound.state import LostAddress, NoBoundError, State, Undecided
+from treegen.chips.bound.machine_state import LostAddress, MachineState, NoBoundError, Undecided
 from treegen.chips.bound.values import Unknown
 
 MOST_STEPS = 5_000_000
@@ -46,7 +46,7 @@ class _Trips:
     input_can_end: bool = False
     _seen: set[Any] = field(default_factory=set)
 
-    def repeats(self, states: list[State], is_exact: bool) -> bool:
+    def repeats(self, states: list[MachineState], is_exact: bool) -> bool:
         """Whether these know no more than after an earlier trip, and so would go round for ever."""
         if len(states) > _FEW_PATHS:
             return False
@@ -62,8 +62,8 @@ class _EndlessError(Exception):
     """The argument is a loop that made no progress, after those around it."""
 
 
-class Search:
-    def __init__(self, program: Program, exit: int) -> None:
+class PathSearch:
+    def __init__(self, program: MachineCode, exit: int) -> None:
         self.program, self.core = program, program.core
         self.exit = exit
         """The return address of the outermost call."""
@@ -73,13 +73,13 @@ class Search:
         self._exact_trips: set[Loop] = set()
         """In these, they merge at the end of each trip too. So a leaf is still known when it is added up."""
 
-    def call(self, state: State, entry: int) -> State:
+    def call(self, state: MachineState, entry: int) -> MachineState:
         """Return what holds once the function has returned, at a cost that no run exceeds."""
         while True:
             self._queue: list[Order] = []
-            self._waiting: dict[Order, tuple[_Frame, Block | Loop, list[State]]] = {}
+            self._waiting: dict[Order, tuple[_Frame, Block | Loop, list[MachineState]]] = {}
             self._trips: defaultdict[Loop, _Trips] = defaultdict(_Trips)
-            self._returned: list[State] = []
+            self._returned: list[MachineState] = []
             self._held = 0
             graph = self.program.graph(entry)
             self._wait(_Frame(graph), graph.blocks[entry], [state.copy()])
@@ -98,7 +98,7 @@ class Search:
                 raise NoBoundError("the call never returns")
             return self._merged(self._returned)
 
-    def _wait(self, frame: _Frame, place: Block | Loop, states: list[State]) -> None:
+    def _wait(self, frame: _Frame, place: Block | Loop, states: list[MachineState]) -> None:
         self._held += _size(states)
         if self._held > _MOST_HELD:
             raise NoBoundError("too many of its paths must be kept apart")
@@ -109,7 +109,7 @@ class Search:
             self._waiting[order] = frame, place, states
             heapq.heappush(self._queue, order)
 
-    def _end_trip(self, frame: _Frame, loop: Loop, states: list[State]) -> None:
+    def _end_trip(self, frame: _Frame, loop: Loop, states: list[MachineState]) -> None:
         trips, around = self._trips[loop], frame.loops + loop.head.loops[:-1]
         is_exact = loop in self._exact or self._is_exact(around)
         if not is_exact:
@@ -137,17 +137,17 @@ class Search:
     def _is_exact(self, loops: tuple[Loop, ...]) -> bool:
         return not (self._exact.isdisjoint(loops) and self._exact_trips.isdisjoint(loops))
 
-    def _merged(self, states: list[State], blame: object = None) -> State:
+    def _merged(self, states: list[MachineState], blame: object = None) -> MachineState:
         self.steps += 10 * (len(states) - 1)
         for other in states[1:]:
             states[0].absorb(other, self.core.registers, blame)
         return states[0]
 
-    def _thinned(self, states: list[State], loops: tuple[Loop, ...]) -> list[State]:
+    def _thinned(self, states: list[MachineState], loops: tuple[Loop, ...]) -> list[MachineState]:
         """Merge the paths that have met, as far as these loops allow."""
         if loops and not self._is_exact(loops):
             return [self._merged(states)]
-        alike: dict[Any, list[State]] = {}
+        alike: dict[Any, list[MachineState]] = {}
         for state in states:
             alike.setdefault(state.known(), []).append(state)
         states = [self._merged(own) if len(own) > 1 else own[0] for own in alike.values()]
@@ -158,11 +158,11 @@ class Search:
         states.sort(key=lambda state: state.cost)
         return [self._merged(states[:-kept]), *states[-kept:]]
 
-    def _run(self, frame: _Frame, block: Block, states: list[State]) -> None:
+    def _run(self, frame: _Frame, block: Block, states: list[MachineState]) -> None:
         loops = frame.loops + block.loops
         if len(states) > 1 and (block.is_join or not self._is_exact(loops)):
             states = self._thinned(states, loops)
-        ends: dict[Any, list[State]] = {}
+        ends: dict[Any, list[MachineState]] = {}
         for state in states:
             for end in (self._cases if block.is_computed else self._through)(block, state, loops):
                 ends.setdefault(end.pc, []).append(end)
@@ -180,7 +180,7 @@ class Search:
             else:
                 self._go(frame, block, frame.graph.blocks[address], arriving)
 
-    def _go(self, frame: _Frame, source: Block, block: Block, states: list[State]) -> None:
+    def _go(self, frame: _Frame, source: Block, block: Block, states: list[MachineState]) -> None:
         if block.loops and block.loops[-1].head is block and block.loops[-1] in source.loops:
             self._wait(frame, block.loops[-1], states)
             return
@@ -189,7 +189,7 @@ class Search:
                 self._trips[loop] = _Trips()
         self._wait(frame, block, states)
 
-    def _return(self, frame: _Frame, states: list[State]) -> None:
+    def _return(self, frame: _Frame, states: list[MachineState]) -> None:
         for state in states:  # what lies below the stack pointer would only keep paths apart
             top, bottom = state.registers[self.core.stack_pointer], self.core.ram - 0x4000
             if isinstance(top, int):
@@ -200,7 +200,7 @@ class Search:
         else:
             self._returned += states
 
-    def _through(self, block: Block, state: State, loops: tuple[Loop, ...]) -> list[State]:
+    def _through(self, block: Block, state: MachineState, loops: tuple[Loop, ...]) -> list[MachineState]:
         """Run the block, splitting the path wherever it depends on an unknown."""
         state.pc, state.cost = block.end, state.cost + block.cost
         states = [state]
@@ -226,7 +226,7 @@ class Search:
                 self._trips[loop].input_can_end = True
         return states
 
-    def _cases(self, block: Block, state: State, loops: tuple[Loop, ...]) -> Iterator[State]:
+    def _cases(self, block: Block, state: MachineState, loops: tuple[Loop, ...]) -> Iterator[MachineState]:
         """Run a block that ends in a computed jump. If an index decides where, try each that it can be."""
         ends = self._through(block, state.copy(), loops)
         sources = [own for end in ends if isinstance(end.pc, Unknown) for own in end.pc.sources()]
@@ -241,11 +241,11 @@ class Search:
             yield from self._cases(block, state.given(index, number), loops)
 
 
-def _size(states: list[State]) -> int:
+def _size(states: list[MachineState]) -> int:
     return sum(len(own.registers) + len(own.memory) + len(own.facts) for own in states)
 
 
-def _each_way(step: Step, state: State, answers: tuple[int, ...] = ()) -> Iterator[State]:
+def _each_way(step: Step, state: MachineState, answers: tuple[int, ...] = ()) -> Iterator[MachineState]:
     for answer in (0, 1):
         twin = state.copy()
         twin.answers = (*answers, answer)

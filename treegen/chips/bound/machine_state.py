@@ -27,7 +27,7 @@ class Fixed(NamedTuple):
     """Addresses of static data that is in no array."""
 
 
-class State:
+class MachineState:
     """`registers` ends with the flags, as Tests. A cell of `memory` is (size, value, is_pushed)."""
 
     __slots__ = ("answers", "cost", "facts", "fixed", "memory", "pc", "registers")
@@ -42,8 +42,8 @@ class State:
         self.pc: Value = 0
         self.cost = 0
 
-    def copy(self) -> "State":
-        twin = State(self.registers.copy(), self.fixed)
+    def copy(self) -> "MachineState":
+        twin = MachineState(self.registers.copy(), self.fixed)
         twin.memory, twin.facts = self.memory.copy(), self.facts.copy()
         twin.pc, twin.cost = self.pc, self.cost
         return twin
@@ -155,7 +155,7 @@ class State:
         lines = [own.line[1:] for own in self.registers if with_offsets and type(own) is Unknown and own.line]
         return cells, *lines, *[own if type(own) is int else None for own in self.registers]
 
-    def sharpened(self, earlier: "State") -> "State":
+    def sharpened(self, earlier: "MachineState") -> "MachineState":
         """Put in the numbers that unknowns have been found to equal since then."""
         state = self
         for test in self.facts.keys() - earlier.facts.keys():
@@ -164,7 +164,7 @@ class State:
                     state = state.given(value, number)
         return state
 
-    def given(self, unknown: Unknown, number: int) -> "State":
+    def given(self, unknown: Unknown, number: int) -> "MachineState":
         """Return a copy in which the unknown is this number."""
         twin = self.copy()
         twin.registers = [number if value is unknown else value for value in self.registers]
@@ -173,7 +173,7 @@ class State:
         }
         return twin
 
-    def absorb(self, other: "State", first_flag: int, blame: object = None) -> None:
+    def absorb(self, other: "MachineState", first_flag: int, blame: object = None) -> None:
         """Keep only what holds in the other state too, at the higher cost."""
         roots: dict[tuple[Unknown, Unknown], Unknown] = {}
 
