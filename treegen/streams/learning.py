@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from treegen.layouts.stream import Price
 from treegen.model import Discriminants, Model, Rows, Stream, validate, with_stream
-from treegen.model.measures import BANDS, LARGEST_CODE, LOGARITHMIC
+from treegen.model.measures import LARGEST_CODE, LOGARITHMIC
 from treegen.model.stream import EVEN, HIGHEST_LEVEL, Codes
 from treegen.model.stream_units import stream_features
 from treegen.streams.bank import Bank
@@ -118,10 +118,10 @@ class Learning:
 
     @cached_property
     def _families(self) -> list[list[int]]:
-        """Each measure of size that can be taken on every one of a few channels."""
+        """Each plain measure of strength, on every one of a few channels."""
         found, count = defaultdict(list), len(self.bank.stream.channels)
         for index, own in enumerate(self.bank.stream.measures):
-            if own.kind in LOGARITHMIC and own.kind not in BANDS:
+            if own.kind in ("amplitude", "change"):
                 found[own.kind, own.octave].append(index)
         return [own for own in found.values() if 1 < len(own) == count <= MOST_MEASURES // 2]
 

@@ -63,7 +63,7 @@ def _find(state: State, signal: Signal, name: str, bands: Sequence[Measure]) -> 
             ]
             band = f.let(f"band_{cycles}", reduce(add, map(absolute, parts)))
             for measure in measures:
-                totals.take_size(measure, band, 2**23)
+                totals.take_size(measure, 2**23, band)
     return f.finish()
 
 

@@ -10,7 +10,6 @@ from treegen.layouts.stream.state import State
 from treegen.layouts.stream.totals import Totals
 from treegen.loops import ArrayOf, Builder, Expr, Function, Struct, constant
 from treegen.model import Channel
-from treegen.model.measures import STEPPED
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ class Intake:
         state, totals = self.state, Totals(f, self.state, stream)
         levels = {}
         for channel in sorted(
-            {own.channel for own in state.totals if not own.octave and own.kind not in STEPPED}
+            {own.channel for own in state.totals if not own.octave and not state.takes_pairs(own)}
         ):
             levels[channel] = self.level(f, sample, channel)
             totals.take_value((channel, 0), levels[channel], n)
@@ -88,7 +87,7 @@ class Intake:
             for channel in (own for own, count in state.pairings.items() if count > octave):
                 first = stream[state.name((channel, octave), "first")]
                 second = values[channel] if octave else self.level(f, sample, channel)
-                totals.take_step((channel, octave), second - first)
+                totals.take_pair((channel, octave), first, second)
                 values[channel] = f.let(state.name((channel, octave + 1), "level"), (second + first) >> 1)
                 totals.take_value((channel, octave + 1), values[channel], n)
             totals.keep_directions(octave)

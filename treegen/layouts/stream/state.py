@@ -79,6 +79,12 @@ class State:
         )
         return dict(sorted(needs))
 
+    def takes_pairs(self, total: Measure) -> bool:
+        """An amplitude is cheaper two terms at a time, if all its values are paired anyway."""
+        is_even = not any(length >> total.octave & 1 for length in self.stream.parts)
+        is_paired = total.kind == "amplitude" and is_even and self.pairings[total.channel] > total.octave
+        return is_paired or total.kind in STEPPED
+
     @cached_property
     def frames(self) -> list[tuple[Signal, int]]:
         return sorted({(signals_of(own)[0], own.frame) for own in self.totals if own.kind in BANDS})

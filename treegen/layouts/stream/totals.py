@@ -1,10 +1,13 @@
 """Adding one more term to a measure's total."""
 
+from functools import reduce
+from operator import add
+
 from treegen.layouts.stream.arithmetic import SATURATING_ADDS, absolute, direction
 from treegen.layouts.stream.state import Signal, State, signals_of
 from treegen.loops import Builder, Expr, minimum
 from treegen.model import Measure
-from treegen.model.measures import SATURATING, STEPPED
+from treegen.model.measures import SATURATING
 
 
 class Totals:
@@ -16,7 +19,11 @@ class Totals:
 
     def take_value(self, signal: Signal, value: Expr, n: Expr) -> None:
         f, state, octave = self._f, self._state, signal[1]
-        totals = {own: own.kind for own in state.totals if signals_of(own) == [signal]}
+        totals = {
+            own: own.kind
+            for own in state.totals
+            if signals_of(own) == [signal] and not state.takes_pairs(own)
+        }
         for size in (size for own, size in state.frames if own == signal):
             f.set(
                 self._stream[state.name(signal, f"frame {size}")][(n >> octave) & (size - 1)],
@@ -37,21 +44,25 @@ class Totals:
                 with f.when(n.eq((measure.at % measure.terms(state.stream.part) + 1 << octave) - 1)):
                     f.set(total, value.to("int16"))
             elif kind == "amplitude":
-                self.take_size(measure, absolute(value - measure.at), 2**16 - 1)
+                self.take_size(measure, 2**16 - 1, absolute(value - measure.at))
             elif kind == "mean":
                 f.add(total, value)
 
-    def take_step(self, signal: Signal, step: Expr) -> None:
+    def take_pair(self, signal: Signal, first: Expr, second: Expr) -> None:
         """A relation is updated with the later of its two channels."""
         f, state = self._f, self._state
-        step = f.let(state.name(signal, "step"), step)
+        step = f.let(state.name(signal, "step"), second - first)
         self._directions[signal] = f.let(state.name(signal, "direction"), direction(step))
         for measure in (
-            own for own in state.totals if own.kind in STEPPED and max(signals_of(own)) == signal
+            own for own in state.totals if state.takes_pairs(own) and max(signals_of(own)) == signal
         ):
             total = self._total(measure)
             if measure.kind in ("change", "peak change"):
-                self.take_size(measure, absolute(step), 2**16 - 1)
+                self.take_size(measure, 2**16 - 1, absolute(step))
+            elif measure.kind == "amplitude":
+                self.take_size(
+                    measure, 2**16 - 1, absolute(first - measure.at), absolute(second - measure.at)
+                )
             elif measure.kind == "rises":
                 f.add(total, (step > 0).to(total.type))
             else:
@@ -61,13 +72,10 @@ class Totals:
         for signal in (own for own in self._state.needing("lead") if own[1] == octave):
             self._f.set(self._last_direction(signal), self._directions[signal].to("int8"))
 
-    def take_size(self, measure: Measure, size: Expr, largest: int) -> None:
+    def take_size(self, measure: Measure, largest: int, *sizes: Expr) -> None:
         f, total, part = self._f, self._total(measure), self._state.stream.part
-        term, largest, ceiling = (
-            size >> measure.term_shift,
-            largest >> measure.term_shift,
-            measure.ceiling(part),
-        )
+        term = reduce(add, (size >> measure.term_shift for size in sizes))
+        largest, ceiling = largest >> measure.term_shift, measure.ceiling(part)
         if measure.kind not in SATURATING:
             with f.when(term > total):
                 f.set(total, (minimum(term, 2**16 - 1) if largest >> 16 else term).to("uint16"))
