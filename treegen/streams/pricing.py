@@ -12,7 +12,7 @@ from treegen.streams.selection import Floats
 
 UNLIMITED = Price(math.inf, math.inf, math.inf)
 _USUAL, _CYCLES_A_SAMPLE = Price(10_000, 220, 4400), 30
-_WORTH = Price(0.08, 0.07, 0.04)
+_WORTH = Price(0.1, 0.06, 0.04)
 """The nats for a window that the usual amount of each must earn."""
 _SPLIT = Price(8, 0, 12)
 _MEASURES_SHARE = Price(0.85, 1, 0.75)  # of each limit. The rest is for the trees

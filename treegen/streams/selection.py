@@ -22,7 +22,7 @@ Floats: TypeAlias = NDArray[np.floating[Any]]
 Prices: TypeAlias = Callable[[Sequence[int]], Floats]
 """Given the measures chosen, says what each other one would add, in nats for a window. It may be infinite."""
 
-MOST_MEASURES = 24
+MOST_MEASURES = 20
 _SWEEPS = 2
 _CORE_MARKUP = 3  # later measures make up for most of what a cheaper core lacks
 _RISK = 0.5  # nats, shared among the groups, for a measure that does nothing but tell them apart
