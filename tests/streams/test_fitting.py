@@ -64,10 +64,13 @@ def test_a_quantity_is_estimated():
     assert np.abs([model.predict(own).mean() for own in recordings[60:]] - sizes[60:]).mean() < 0.4
 
 
-def test_an_anomaly_model_flags_a_new_pitch():
+def test_an_anomaly_model_flags_gross_faults_and_few_normal_windows():
     model = treegen.fit_stream(tones(takes=12)[0][::3], window=64, model="anomaly")
     normal, _, fast = tones(takes=1, seed=5)[0]
-    assert np.mean(model.predict(normal) < 0) < 0.3 < np.mean(model.predict(fast * 3) < 0)
+    spiky = normal + 3000 * (np.arange(400) % 30 == 0)[:, None] * [0, 1]
+    for faulty in (fast, normal + np.array([0, 2000]), normal * [1, 0], spiky):
+        assert (model.predict(faulty) < 0).all()
+    assert np.mean([model.predict(own) < 0 for own in tones(takes=12, seed=5)[0][::3]]) < 0.05
 
 
 def test_the_window_is_as_short_as_the_classes_allow():

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from tests.support.streams import tones
+from treegen import InputError
 from treegen.streams import split_recordings, train_stream
 from treegen.streams.preparing import prepare
 from treegen.streams.recordings import join_recordings
@@ -37,7 +38,9 @@ def test_a_debounce_outvotes_stray_answers():
 
 
 def test_a_test_file_is_cut_at_the_hop():
-    trained = train_stream(log(), 64, test=log(seed=1, takes=1))
+    trained = train_stream(log(), 64, test=log(seed=1, takes=2).rows(np.arange(2400) < 1230))
+    assert "Left out 1 of the 4 test recordings" in trained.evaluation.caveats[0]
+    assert any("only 4 of the groups" in note for note in trained.notes)
     assert (trained.evaluation.rows, trained.evaluation.method) == (33, "the test file")
 
 
@@ -76,3 +79,9 @@ def test_a_quantity_that_keeps_moving_is_taken_at_the_end_of_each_window():
     speed = 5 + 3 * np.sin(np.arange(5000) / 300)
     shaking = pd.DataFrame({"x": np.random.default_rng(0).normal(0, speed)})
     assert train_stream(Table(shaking, pd.Series(speed, name="speed")), 64).evaluation.r2 > 0.8
+
+
+def test_recordings_at_different_rates_are_refused():
+    times, owners = np.cumsum(np.repeat([0.005, 0.02, 0.005], 100)), np.repeat([0, 1, 2], 100)
+    with pytest.raises(InputError, match="Recording 2 has 50 samples a second"):
+        split_recordings(Table(pd.DataFrame({"x": np.zeros(300)}), recordings=owners, times=times))

@@ -26,6 +26,7 @@ from treegen.train import Evaluation, Fitted, ModelKind, Progress, RowStructure,
 _DEFAULTS = Settings(model="boosting")
 _ANY_FLASH = 2**24
 _MOST_ATTEMPTS = 6
+_ENOUGH_TAKES = 5
 _NEARLY_FULL = 0.85
 
 
@@ -130,12 +131,13 @@ def train_stream(
         *scored.notes,
         *prepared.cautions,
         *prepared.notes,
+        *_too_few_takes(prepared),
         *(scored.source.doubts(budget) if budget else ()),
     )
     readings = stream.readings(prepared.recordings.table.features)
     return StreamTraining(
         scored.model,
-        scored.evaluation,
+        replace(scored.evaluation, caveats=(*answers.caveats, *scored.evaluation.caveats)),
         scored.wording.format(f"{len(scored.rows):,} windows"),
         notes,
         readings[prepared.recordings.places(windows.starts, stream.window)],
@@ -144,6 +146,16 @@ def train_stream(
         answers.debouncing(scored.model),
         scored.source,
     )
+
+
+def _too_few_takes(prepared: Prepared) -> list[str]:
+    structure = prepared.windows.structure
+    fewest = pd.Series(structure.groups).groupby(structure.classes).nunique().min()
+    note = (
+        f"A class is in only {fewest} of the {structure.group_words}, so what sets those apart may be learnt "
+        f"in place of the class. Record {_ENOUGH_TAKES} or more, and mount the sensor afresh for each."
+    )
+    return [note] * bool(1 < fewest < _ENOUGH_TAKES and "quarters" not in structure.group_words)
 
 
 class _Learner:

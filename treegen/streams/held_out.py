@@ -12,7 +12,7 @@ from treegen.model import Model
 from treegen.model.stream import Levels
 from treegen.streams.preparing import Prepared
 from treegen.streams.recordings import Indexes, Recordings, split_recordings
-from treegen.streams.windows import levels_at
+from treegen.streams.windows import levels_at, short_recordings
 from treegen.tables import Table
 from treegen.train.evaluation import class_numbers
 
@@ -37,6 +37,7 @@ class HeldOutAnswers:
         self._prepared, self._levels = prepared, prepared.windows.levels
         self._names = prepared.windows.structure.copies
         self._familiar: list[NDArray[np.bool_]] = []
+        self.caveats: list[str] = []
         self._hits: list[NDArray[np.bool_]] = []
         self._test: tuple[Recordings, Levels, Indexes] | None = None
 
@@ -49,6 +50,7 @@ class HeldOutAnswers:
         recordings = split_recordings(test, stream.rate, by_label=not job.regression)
         if not len(starts := recordings.starts(stream.window, stream.hop)):
             raise InputError(f"No recording in `test` has the {stream.window:,} samples of a window.")
+        self.caveats = short_recordings(recordings, stream.window, "test recordings")
         starts, levels = starts[:: 1 + len(starts) // _MOST_ANSWERS], stream.levels(test.features)
         own = levels_at(levels, starts, stream.window)
         known = {hash(window.tobytes()): name for window, name in zip(self._levels, self._names, strict=True)}

@@ -15,6 +15,7 @@ from treegen.model import Discriminants, Model, Rows, Stream, validate, with_str
 from treegen.model.measures import LARGEST_CODE, LOGARITHMIC
 from treegen.model.stream import EVEN, HIGHEST_LEVEL, Codes
 from treegen.model.stream_units import stream_features
+from treegen.streams.anomalies import guarded_forest
 from treegen.streams.bank import Bank
 from treegen.streams.boosting import boost, loss
 from treegen.streams.pricing import UNLIMITED, Pricing
@@ -45,13 +46,25 @@ class Learning:
         sizes = settings.trees, settings.max_depth, settings.max_leaves, settings.min_samples_leaf
         if settings.model == "boosting" and not any(sizes):
             model = self._boost(stream, rows, structure)
+        elif settings.model == "anomaly":
+            normal = np.flatnonzero(self._classes[rows] == 0)
+            rows, structure = rows[normal], structure.take(normal)
+            model = guarded_forest(
+                lambda part: self._fit_stock(stream, rows[part], structure.take(part)),
+                self.features(stream, rows),
+                held_out_folds(structure, settings.seed),
+                settings.false_alarms,
+            )
         else:
-            names = [feature.name for feature in stream_features(stream, self.job.classes)]
-            label = None if self.label is None else self.label.iloc[rows].reset_index(drop=True)
-            table = Table(pd.DataFrame(self.features(stream, rows).astype(np.uint8), columns=names), label)
-            learn = learner(table, self._sized(stream))
-            model = learn(np.arange(len(rows)), structure, lambda done: None).model
+            model = self._fit_stock(stream, rows, structure)
         return validate(with_stream(model, stream))
+
+    def _fit_stock(self, stream: Stream, rows: Indexes, structure: RowStructure) -> Model:
+        """Fit the trees that a table would get."""
+        names = [feature.name for feature in stream_features(stream, self.job.classes)]
+        label = None if self.label is None else self.label.iloc[rows].reset_index(drop=True)
+        table = Table(pd.DataFrame(self.features(stream, rows).astype(np.uint8), columns=names), label)
+        return learner(table, self._sized(stream))(np.arange(len(rows)), structure, lambda done: None).model
 
     def choose(self, rows: Indexes, structure: RowStructure) -> tuple[Stream, float]:
         """Return the stream whose measures earn their price, and how well it told held-out windows apart."""
@@ -146,8 +159,9 @@ class Learning:
             if own.kind == "change" or (own.kind in order and not own.octave)
         }
         chosen: list[int] = []
+        most = max(MOST_MEASURES, 2 * len(self.bank.stream.channels))
         for index in sorted(ranks, key=ranks.__getitem__):
-            if len(chosen) < MOST_MEASURES and np.isfinite(self._pricing.to_add(chosen)[index]):
+            if len(chosen) < most and np.isfinite(self._pricing.to_add(chosen)[index]):
                 chosen.append(index)
         return chosen or [0]
 

@@ -92,12 +92,14 @@ def prepare(
 
 
 def _lengths(recordings: Recordings, hop: int | None) -> list[int]:
-    """Try powers of two that most recordings hold, or the whole of recordings that are short and alike."""
+    """Try powers of two that nearly all recordings hold, or the whole of those that are short and alike."""
     lengths, total = recordings.lengths, recordings.bounds[-1]
     usual = int(np.quantile(lengths, 0.1, method="lower"))
     if len(lengths) >= 4 * _FEWEST_BURSTS and np.quantile(lengths, 0.9) < 1.5 * usual < 768:
         return [usual]
-    longest = min(int(np.median(lengths)), total // 40, LIMITS["samples"])
+    longest = min(
+        int(np.quantile(lengths[lengths >= min(16, lengths.max())], 0.05)), total // 40, LIMITS["samples"]
+    )
     if (label := recordings.table.label) is not None and len(lengths) > 1:
         longest = min(
             longest, pd.Series(lengths).groupby(numbered(label)[recordings.bounds[:-1]]).max().min()

@@ -24,6 +24,7 @@ Indexes = NDArray[np.intp]
 _TIME = re.compile(r"\s*(\d{1,9}(?:\.\d*)?|\.\d+)\s*(ms|s|min)\s*")
 _SECONDS = {"ms": 1e-3, "s": 1.0, "min": 60.0}
 _GAP = 5  # usual steps of the clock
+_OTHER_RATE, _FEWEST_TICKS = 1.5, 10
 _UNEVEN = 0.05  # of the steps, or of the rate
 
 
@@ -94,6 +95,7 @@ def _read_clock(steps: NDArray[np.float64], notes: list[str]) -> tuple[NDArray[n
     """Return where the gaps are, and the rate. A coarse clock stands still for some samples."""
     if not (steps > 0).any():
         return steps < 0, None
+    _require_one_rate(steps)
     usual = float(np.median(steps[steps > 0]))
     gaps = (steps > _GAP * usual) | (steps < 0)
     kept = steps[~gaps & ~np.isnan(steps)]
@@ -110,6 +112,19 @@ def _read_clock(steps: NDArray[np.float64], notes: list[str]) -> tuple[NDArray[n
             f"samples, so sample at {rate:g} Hz on the device."
         )
     return gaps, rate
+
+
+def _require_one_rate(steps: NDArray[np.float64]) -> None:
+    """Recordings are parted by NaN. Only those whose clock has moved enough times can tell their rate."""
+    owners, clock = np.cumsum(np.isnan(steps)) + 1, pd.Series(steps)
+    moves = clock.where(clock > 0).groupby(owners)
+    kept = clock.where((clock >= 0) & (clock <= _GAP * moves.transform("median")))
+    rates = (1 / kept.groupby(owners).mean())[moves.count() >= _FEWEST_TICKS]
+    if len(rates) and rates.max() > _OTHER_RATE * rates.min():
+        raise InputError(
+            f"Recording {rates.idxmin()} has {rates.min():.3g} samples a second, and recording "
+            f"{rates.idxmax()} has {rates.max():.3g}. A model needs one rate, so leave out the odd ones."
+        )
 
 
 def join_recordings(recordings: Sequence[Any], labels: Any, groups: Any) -> Table:

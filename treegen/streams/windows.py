@@ -99,8 +99,12 @@ def _require_windows(recordings: Recordings, window: int, classes: Indexes) -> l
             f"The longest recording{whose} has {counted(length, 'sample')}, and `window` is {window:,}. "
             "Shorten the window, or record for longer."
         )
-    short = int((lengths < window).sum())
-    share = f"{short:,} of the {len(lengths):,} recordings"
+    return short_recordings(recordings, window)
+
+
+def short_recordings(recordings: Recordings, window: int, noun: str = "recordings") -> list[str]:
+    short = int((recordings.lengths < window).sum())
+    share = f"{short:,} of the {len(recordings.lengths):,} {noun}"
     return [f"Left out {share}, for being shorter than the window of {window:,} samples."] * bool(short)
 
 
