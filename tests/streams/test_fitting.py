@@ -69,8 +69,8 @@ def test_an_anomaly_model_flags_gross_faults_and_few_normal_windows():
     normal, _, fast = tones(takes=1, seed=5)[0]
     spiky = normal + 3000 * (np.arange(400) % 30 == 0)[:, None] * [0, 1]
     for faulty in (fast, normal + np.array([0, 2000]), normal * [1, 0], spiky):
-        assert (model.predict(faulty) < 0).all()
-    assert np.mean([model.predict(own) < 0 for own in tones(takes=12, seed=5)[0][::3]]) < 0.05
+        assert (model.predict(faulty) == "anomaly").all()
+    assert np.mean([model.predict(own) == "anomaly" for own in tones(takes=12, seed=5)[0][::3]]) < 0.05
 
 
 def test_the_window_is_as_short_as_the_classes_allow():

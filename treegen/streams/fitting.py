@@ -86,7 +86,12 @@ def fit_stream(
     if progress:
         progress(1.0)
     target = getattr(labels, "name", None)
-    return replace(fitted.model, target=target if isinstance(target, str) else "")
+    return replace(_in_words(fitted.model, settings), target=target if isinstance(target, str) else "")
+
+
+def _in_words(model: Model, settings: Settings) -> Model:
+    """An isolation forest answers -1 and 1, which tell a firmware's reader nothing."""
+    return replace(model, classes=("anomaly", "normal")) if settings.model == "anomaly" else model
 
 
 def stream_budget(
@@ -136,7 +141,7 @@ def train_stream(
     )
     readings = stream.readings(prepared.recordings.table.features)
     return StreamTraining(
-        scored.model,
+        _in_words(scored.model, settings),
         replace(scored.evaluation, caveats=(*answers.caveats, *scored.evaluation.caveats)),
         scored.wording.format(f"{len(scored.rows):,} windows"),
         notes,
