@@ -32,11 +32,13 @@ def draw(cases, chip, path):
 
 
 def _draw_case(panel, case, chip):
-    ours = sorted(tables.each_layout(case, chip).values(), key=lambda result: result.flash)
+    tuned = (own for name, own in tables.each_layout(case, chip).items() if name != "plain")
+    ours = sorted(tuned, key=lambda result: result.flash)
     panel.plot([one.flash for one in ours], [one.mean for one in ours], "o-", color=_OURS, label="treegen")
     for one in ours:
+        offset = -5, 3 if one.name == "packed" else -12  # it may lie right beside the table
         panel.annotate(
-            one.name, (one.flash, one.mean), (-5, -12), textcoords="offset points", color=_OURS, ha="right"
+            one.name, (one.flash, one.mean), offset, textcoords="offset points", color=_OURS, ha="right"
         )
     for export in (*peers.exports(case), peers.plain(case)):
         best = results.fastest(results.of_peer(case, export, chip))
