@@ -35,3 +35,10 @@ def test_other_tasks_have_their_own_measure(iris, arguments, measure):
 def test_code_that_a_new_model_outdates_is_named(tennis, iris):
     treegen("build", tennis, "-o", "out", "--lang", "c", "--checks", "none")
     assert "model.h" in treegen("train", iris, "-o", "out").err
+
+
+@pytest.mark.parametrize("command", ["train", "build", "export"])
+def test_a_git_lfs_pointer_is_named_by_every_command(command):
+    Path("data.csv").write_text("version https://git-lfs.github.com/spec/v1\noid sha256:ab\nsize 12\n")
+    result = treegen(command, "data.csv")
+    assert result.status == 2 and "Git LFS pointer" in result.err

@@ -12,7 +12,7 @@ from treegen.files import SIGNATURE
 from treegen.importers.common.fitted_trees import summary
 from treegen.importers.common.library import FileFormat
 from treegen.importers.libraries import LIBRARIES
-from treegen.importers.other_files import OTHER_FORMATS
+from treegen.importers.other_files import LFS_POINTER, OTHER_FORMATS
 from treegen.limits import require_within
 from treegen.model import load
 
@@ -26,9 +26,10 @@ _HEAD_LENGTH = 8192
 
 
 def is_model_file(path: str | PathLike[str]) -> bool:
-    """Tell a saved model from a table."""
+    """Tell a saved model from a table. A pointer may stand for either, so only its name can tell."""
     try:
-        return _format(Path(path)) is not None
+        head = _head(Path(path))
+        return _format(Path(path), b"" if head.startswith(LFS_POINTER) else head) is not None
     except OSError:
         return False
 
@@ -38,7 +39,7 @@ def open_source(path: str | PathLike[str], *, allow_pickle: bool = False) -> Any
     path = Path(path)
     with _failing_cleanly(path):
         require_within("bytes in a model file", path.stat().st_size, "It", "Use a smaller model.")
-        found = _format(path)
+        found = _format(path, _head(path))
         if found is None:
             raise InputError(
                 "It is not a model file that treegen knows. Those are its own JSON, XGBoost's JSON and "
@@ -78,8 +79,7 @@ def _head(path: Path) -> bytes:
         return file.read(_HEAD_LENGTH)
 
 
-def _format(path: Path) -> FileFormat | None:
-    head = _head(path)
+def _format(path: Path, head: bytes) -> FileFormat | None:
     # joblib compresses according to a last suffix, as in model.pkl.gz.
     is_packed = path.suffix.lower() in (".gz", ".bz2", ".xz", ".lzma", ".z")
     suffix = Path(path.stem if is_packed else path).suffix.lower()

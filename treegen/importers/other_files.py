@@ -6,6 +6,7 @@ from typing import NoReturn
 from treegen.errors import InputError
 from treegen.importers.common.library import FileFormat
 
+LFS_POINTER = b"version https://git-lfs"
 _SAVE_THE_SOURCE = "Pass the scikit-learn, XGBoost or LightGBM model that it was made from."
 _TRAIN_TREES = "treegen compiles decision trees: give it the data, and it trains some."
 
@@ -19,7 +20,7 @@ def _refused(signature: bytes | None, suffixes: tuple[str, ...], what: str) -> F
 
 OTHER_FORMATS = (
     _refused(
-        rb"version https://git-lfs",
+        LFS_POINTER,
         (),
         "a Git LFS pointer, not the file itself. Fetch that with: git lfs pull",
     ),
