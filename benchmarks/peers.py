@@ -8,7 +8,7 @@ import m2cgen
 import micromlgen
 import numpy as np
 
-from treegen.chips import HandWritten
+from treegen.chips import Source
 from treegen.model import Leaf, Threshold
 
 with np.errstate():  # emlearn changes NumPy's error handling as it is imported
@@ -25,7 +25,7 @@ _NO_DOUBLES = ("-fsingle-precision-constant",)  # or a double literal would brin
 @dataclass(frozen=True)
 class Export:
     name: str
-    source: HandWritten
+    source: Source
     rows: np.ndarray
     flags: tuple[str, ...] = ()
 
@@ -153,4 +153,4 @@ def _source(case, text, body, language="c"):
 {_BITS_OF}
 {linkage}uint32_t treegen_harness_predict(const void *row, float *outputs) {{ {body} }}
 """
-    return HandWritten(whole, language, len(case.model.classes) if case.probabilities else 0)
+    return Source(whole, language, len(case.model.classes) if case.probabilities else 0)

@@ -10,7 +10,7 @@ from tests.support.models import KINDS, balanced_tree, floats, random_model
 from tests.support.streams import random_samples, random_stream_model
 from tests.support.trials import Trial
 from treegen import chips
-from treegen.chips import HandWritten, Target
+from treegen.chips import Source, Target
 from treegen.chips.bound import longest_path
 from treegen.emit import generate
 from treegen.layouts import Options
@@ -23,7 +23,7 @@ CLANG = [Target(chip, "clang", "-O2") for chip in ("cortex-m0plus", "cortex-m4f"
 
 
 def c_function(body, before=""):
-    return HandWritten(f"{before}\n{HEAD} {{ uint32_t x = *(const uint32_t *)row; {body} }}")
+    return Source(f"{before}\n{HEAD} {{ uint32_t x = *(const uint32_t *)row; {body} }}")
 
 
 def rows_beside_limits(tree, features):

@@ -3,7 +3,7 @@ import pytest
 
 from tests.support import pump
 from treegen import chips
-from treegen.chips import HandWritten, Target
+from treegen.chips import Source, Target
 from treegen.emit import generate
 from treegen.layouts import Options
 
@@ -17,7 +17,7 @@ AVR = "push r1; movw r30, r24; ld r24, Z; tst r24; breq 1f; nop; nop; 1: pop r1;
 def assembly(instructions, thumb=False):
     lines = [".text", ".global treegen_harness_predict", *[".syntax unified", ".thumb_func"] * thumb]
     lines += ["treegen_harness_predict:", *instructions.split("; ")]
-    return HandWritten('__asm__("' + "\\n".join(lines) + '");')
+    return Source('__asm__("' + "\\n".join(lines) + '");')
 
 
 # Counted by hand, from Arm's table for the Cortex-M0+ and Microchip's instruction set manual.
@@ -40,22 +40,22 @@ def test_costs_match_a_count_by_hand(chip, instructions, costs, stack):
 @pytest.mark.parametrize("chip", ["avr", "cortex-m4f"])
 def test_a_table_counts_as_flash_and_as_ram_where_it_is_copied_there(chip):
     text = HEAD + "{ static const char table[1000] = {1, 2}; return table[*(const uint8_t *)row]; }"
-    found = chips.measure(HandWritten(text), np.zeros(1, np.uint8), chip)
+    found = chips.measure(Source(text), np.zeros(1, np.uint8), chip)
     assert 1000 <= found.flash < 1040
     assert found.ram == (1000 if chip == "avr" else 0)
-    assert chips.flash_size(HandWritten(text), chip) == found.flash
+    assert chips.flash_size(Source(text), chip) == found.flash
 
 
 @pytest.mark.parametrize("chip", ["avr", "cortex-m0plus"])
 def test_a_large_frame_counts_as_stack(chip):
     text = HEAD + "{ volatile char frame[300]; frame[*(const uint8_t *)row] = 1; return frame[0]; }"
-    assert 300 <= chips.measure(HandWritten(text), np.zeros(1, np.uint8), chip).stack <= 320
+    assert 300 <= chips.measure(Source(text), np.zeros(1, np.uint8), chip).stack <= 320
 
 
 @pytest.mark.parametrize("chip", chips.SIMULATED)
 def test_soft_float_is_named_and_not_charged(chip):
     text = HEAD + "{ return *(const float *)row <= 2.5f; }"
-    found = chips.measure(HandWritten(text), np.array([2, 3], np.float32), chip)
+    found = chips.measure(Source(text), np.array([2, 3], np.float32), chip)
     assert found.answers.classes.tolist() == [1, 0]
     assert bool(found.soft_float) == (chip != "cortex-m4f")
     assert found.flash < 64
@@ -64,7 +64,7 @@ def test_soft_float_is_named_and_not_charged(chip):
 def test_a_cpp_source_may_use_the_c_library_and_give_outputs():
     text = "#include <math.h>\n" + HEAD.replace("uint32_t t", 'extern "C" uint32_t t')
     text += "{ outputs[1] = expf(*static_cast<const float *>(row)); return 7; }"
-    found = chips.measure(HandWritten(text, "cpp", outputs=2), np.ones(1, np.float32), "rv32imac")
+    found = chips.measure(Source(text, "cpp", outputs=2), np.ones(1, np.float32), "rv32imac")
     assert found.answers.outputs[0, 1] == pytest.approx(np.e)
 
 

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from tests.support import pump
 from tests.support.tools import oldest_rustc
 from treegen import chips
-from treegen.chips import HandWritten, ProgramError, Target, TooLarge
+from treegen.chips import ProgramError, Source, Target, TooLarge
 from treegen.emit import generate
 from treegen.layouts import Options
 from treegen.model import Feature, Leaf, Model, Tree
@@ -19,9 +19,7 @@ EVERYWHERE = ("host", *chips.SIMULATED)
 
 def source(body, prelude=""):
     head = "uint32_t treegen_harness_predict(const void *row, float *outputs)"
-    return HandWritten(
-        f"#include <stdint.h>\n{prelude}\n{head} {{ uint32_t x = *(const uint32_t *)row; {body} }}"
-    )
+    return Source(f"#include <stdint.h>\n{prelude}\n{head} {{ uint32_t x = *(const uint32_t *)row; {body} }}")
 
 
 def words(*values):

@@ -1,6 +1,6 @@
 """Building generated code for the host or a chip, running it there, and measuring it."""
 
-from treegen.chips.building import WARNINGS, HandWritten, rust_library
+from treegen.chips.building import WARNINGS, Source, rust_library
 from treegen.chips.facts import CHIP_FACTS, HOST, SIMULATED, Target, as_target
 from treegen.chips.failures import CannotRun, ProgramError, TooLarge, with_install
 from treegen.chips.feeding import Step, pack_samples, pack_steps
@@ -25,9 +25,9 @@ __all__ = [
     "Call",
     "CannotRun",
     "Finding",
-    "HandWritten",
     "Measurement",
     "ProgramError",
+    "Source",
     "Step",
     "Target",
     "TooLarge",

@@ -24,7 +24,7 @@ _NO_ROOM = re.compile(r"will not fit in region|region .* overflowed|is not withi
 
 
 @dataclass(frozen=True)
-class HandWritten:
+class Source:
     """Any C or C++ that defines `uint32_t treegen_harness_predict(const void *row, float *outputs)`.
 
     The function has C linkage. It returns the answer's bits, and may write `outputs` floats.
@@ -35,9 +35,9 @@ class HandWritten:
     outputs: int = 0
 
 
-def compile_model(model: Code | HandWritten, target: Target, call: Call, folder: Path) -> str:
+def compile_model(model: Code | Source, target: Target, call: Call, folder: Path) -> str:
     """Compile into an object file or library in `folder`, and return its name."""
-    if isinstance(model, HandWritten):
+    if isinstance(model, Source):
         (folder / "source").write_text(model.text, encoding="utf-8")
         source, flags = "source", (*DIALECTS[model.language], "-w", _newer_standard(model))
     elif not model.backend.is_header:
@@ -67,7 +67,7 @@ def rust_library(
     return folder / flags[-1]
 
 
-def host_program(model: Code | HandWritten, spec: Adapter, target: Target, call: Call, folder: Path) -> Path:
+def host_program(model: Code | Source, spec: Adapter, target: Target, call: Call, folder: Path) -> Path:
     program = folder / "harness.exe"  # Windows needs the suffix, and no other system minds it
     if isinstance(model, Code) and not model.backend.is_header:
         _rustc(model, target, call, folder, None, "harness-host.rs", ("-o", program.name))
@@ -105,7 +105,7 @@ def _write_sources(code: Code, target: Target, call: Call, folder: Path) -> str:
     return joint.filename
 
 
-def _newer_standard(source: HandWritten) -> str:
+def _newer_standard(source: Source) -> str:
     return "-std=gnu11" if source.language == "c" else "-std=gnu++14"
 
 

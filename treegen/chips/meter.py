@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from treegen.chips.avr import run_avr
 from treegen.chips.bound import NoBoundError, stream_bounds, upper_bound
-from treegen.chips.building import HandWritten, compile_model, firmware, size_probe
+from treegen.chips.building import Source, compile_model, firmware, size_probe
 from treegen.chips.facts import HOST, Target, as_target
 from treegen.chips.failures import CannotRun
 from treegen.chips.image import Image
@@ -57,7 +57,7 @@ class Measurement:
 
 
 def measure(
-    model: Code | HandWritten,
+    model: Code | Source,
     rows: NDArray[Any],
     target: Target | str,
     call: Call = "predict",
@@ -102,7 +102,7 @@ def measure(
     return with_room(_chip(target), attempt)
 
 
-def flash_size(model: Code | HandWritten, target: Target | str, call: Call = "predict") -> int:
+def flash_size(model: Code | Source, target: Target | str, call: Call = "predict") -> int:
     """Return `measure`'s flash alone. This needs no simulator, and so it works for Xtensa too."""
 
     def attempt(target: Target, folder: Path) -> int:
@@ -121,9 +121,9 @@ def soft_float_calls(code: Code, target: Target | str, call: Call = "predict") -
     return with_room(_chip(target), attempt)
 
 
-def _highest_codes(model: Code | HandWritten) -> list[int | None]:
+def _highest_codes(model: Code | Source) -> list[int | None]:
     """An enum of C can hold any number, but one of Rust cannot, and its compiler counts on that."""
-    if isinstance(model, HandWritten) or model.backend.is_header or model.plan.inputs.is_array:
+    if isinstance(model, Source) or model.backend.is_header or model.plan.inputs.is_array:
         return []
     return [own.code_count - 1 if own.is_category else None for own in model.plan.model.features]
 
@@ -139,7 +139,7 @@ def _soft_float(image: Image) -> tuple[str, ...]:
     return tuple(sorted(filter(_SOFT_FLOAT.fullmatch, image.symbols)))
 
 
-def _growth(model: Code | HandWritten, compiled: str, target: Target, folder: Path) -> tuple[int, int]:
+def _growth(model: Code | Source, compiled: str, target: Target, folder: Path) -> tuple[int, int]:
     image = size_probe(compiled, target, folder)
     has_c_compiler = BACKENDS[model.language].is_header
     empty = _without_model(replace(target, flags=(), compiler=target.compiler if has_c_compiler else None))
@@ -148,6 +148,6 @@ def _growth(model: Code | HandWritten, compiled: str, target: Target, folder: Pa
 
 @cache
 def _without_model(target: Target) -> Image:
-    nothing = HandWritten(EMPTY_MODEL.read_text(encoding="utf-8"))
+    nothing = Source(EMPTY_MODEL.read_text(encoding="utf-8"))
     with scratch_folder() as folder:
         return size_probe(compile_model(nothing, target, "predict", folder), target, folder)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treegen.chips.avr import run_avr, simavr_runner
-from treegen.chips.building import HandWritten, compile_model, firmware, host_program
+from treegen.chips.building import Source, compile_model, firmware, host_program
 from treegen.chips.facts import HOST, Target, as_target
 from treegen.chips.failures import CannotRun, ProgramError, TooLarge
 from treegen.chips.feeding import pack_samples
@@ -27,12 +27,10 @@ HOST_PATIENCE = 60.0
 """Seconds that a host program gets, and a hundredth more for each row."""
 
 
-def run(
-    model: Code | HandWritten, rows: NDArray[Any], target: Target | str = HOST, call: Call = "all"
-) -> Answers:
+def run(model: Code | Source, rows: NDArray[Any], target: Target | str = HOST, call: Call = "all") -> Answers:
     """Compile a model and return its answer to each row.
 
-    A Code takes encoded rows, or records from `pack_rows`. A HandWritten gets each row's bytes.
+    A Code takes encoded rows, or records from `pack_rows`. A Source gets each row's bytes.
     A stream takes what `Call` says.
     """
     target = as_target(target)
@@ -67,8 +65,8 @@ def require_simulator(target: Target) -> None:
             raise CannotRun(f"treegen has no simulator for {target.facts.title}.")
 
 
-def prepare(model: Code | HandWritten, rows: NDArray[Any], call: Call) -> tuple[Adapter, bytes]:
-    if isinstance(model, HandWritten):
+def prepare(model: Code | Source, rows: NDArray[Any], call: Call) -> tuple[Adapter, bytes]:
+    if isinstance(model, Source):
         row_bytes = rows.itemsize * int(np.prod(rows.shape[1:]))
         return hand_written_adapter(row_bytes, model.outputs), rows.tobytes()
     spec, stream = adapter(model, call), model.plan.model.stream
