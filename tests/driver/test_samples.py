@@ -34,6 +34,9 @@ def test_a_window_in_seconds_gives_a_stream_that_answers_for_each_window_of_each
     answers = treegen("predict", "m.json", "takes/slow/slow0.csv", "takes/fast/fast1.csv").out.split()
     assert answers == ["slow"] * 11 + ["fast"] * 11
     assert treegen("explain", "m.json", "takes/slow/slow0.csv", "--why", "11").out.startswith("Answer: slow")
+    assert not any(
+        "missing" in treegen("explain", "m.json", "--format", own).out for own in ("text", "rules")
+    )
 
     Path("short.csv").write_text("x,y\n" + "1,2\n3,4\n" * 5)
     refused = treegen("predict", "m.json", "short.csv")

@@ -19,6 +19,14 @@ _TIMES = ("peak time", "trough time")
 _SHARES = ("rises", "agreement", "lead")
 
 
+class _Measured(Feature):
+    """A feature in its own unit. Every window has a value for it."""
+
+    @property
+    def can_be_missing(self) -> bool:
+        return False
+
+
 def stream_features(stream: Stream, classes: Sequence[Label]) -> tuple[Feature, ...]:
     names = [measure_name(stream, measure) for measure in stream.measures]
     if stream.discriminants:
@@ -82,7 +90,8 @@ def in_units(model: Model, rows: Rows | None = None) -> tuple[Model, Rows | None
     scales = [edges(stream, index) for index in range(len(model.features))]
     units = (unit_of(stream, index) for index in range(len(model.features)))
     features = (
-        Feature(own.name + f" ({unit})" * bool(unit)) for own, unit in zip(model.features, units, strict=True)
+        _Measured(own.name + f" ({unit})" * bool(unit))
+        for own, unit in zip(model.features, units, strict=True)
     )
 
     def converted(node: Node) -> Node:
