@@ -66,3 +66,9 @@ def test_a_rust_ensemble_for_avr_is_written_only_by_name_and_once_it_has_passed_
     with pytest.raises(CheckError, match="only once it has passed"):
         treegen.export(boosted, "unrun", language="rust", chip="avr")
     assert not Path("unrun").exists()
+
+
+def test_asking_for_the_smallest_code_does_not_set_a_roomy_budget_aside(boosted):
+    built = treegen.build(boosted, output="out", flash="60k", chip="cortex-m0plus", checks="none")
+    assert built.model.budget.options.optimize == "speed"
+    assert not command("export", "out", "--optimize", "size", "-o", "small").err

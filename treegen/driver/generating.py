@@ -24,7 +24,9 @@ def generate_code(opened: Opened, asked: CodeOptions, usual: Sequence[Language],
             )
             languages.remove(language)
     if budget := model.budget:
-        if (options.optimize, options.layout) != (budget.options.optimize, budget.options.layout):
+        is_same = (options.optimize, options.layout) == (budget.options.optimize, budget.options.layout)
+        is_smaller = asked.optimize == "size" and not (asked.layout or budget.cycles or budget.ram)
+        if not (is_same or is_smaller):
             log.note(f"These options take the place of the model's budget of {budget.flash:,} bytes.")
         else:
             rows = None  # tuning for rows changes the size
