@@ -1,7 +1,11 @@
 from dataclasses import replace
 
+import pytest
+
 from tests import campaign
 from tests.support import trials
+from treegen.chips import Target
+from treegen.targets import Options
 
 
 def test_a_slice_of_the_campaign_passes_and_is_counted(capsys):
@@ -25,3 +29,16 @@ def test_the_campaign_names_the_seed_whose_code_is_wrong(capsys, monkeypatch):
     assert [line.split()[1] for line in capsys.readouterr().out.splitlines() if "FAILED" in line] == [
         "seed1.h"
     ]
+
+
+@pytest.mark.parametrize(
+    ("seed", "language"),
+    [
+        pytest.param(3060, "c", id="a table on an array whose unread feature has a missing range"),
+        pytest.param(3244, "rust", id="an amplitude whose kept level is over 16 bits from its centre"),
+    ],
+)
+def test_a_seed_that_once_failed(seed, language):
+    trial = campaign.trial_of(seed)
+    code = trial.code(language, Options(optimize="size", layout="packed"))
+    assert trials.faults([(trial, code)], Target(sanitize=True), None) == []

@@ -44,7 +44,7 @@ class Totals:
                 with f.when(n.eq((measure.at % measure.terms(state.stream.part) + 1 << octave) - 1)):
                     f.set(total, value.to("int16"))
             elif kind == "amplitude":
-                self.take_size(measure, 2**16 - 1, absolute(value - measure.at))
+                self.take_size(measure, 2**16 - 1, absolute(value.to("int32") - measure.at))
             elif kind == "mean":
                 f.add(total, value)
 
@@ -60,9 +60,8 @@ class Totals:
             if measure.kind in ("change", "peak change"):
                 self.take_size(measure, 2**16 - 1, absolute(step))
             elif measure.kind == "amplitude":
-                self.take_size(
-                    measure, 2**16 - 1, absolute(first - measure.at), absolute(second - measure.at)
-                )
+                distances = (absolute(own.to("int32") - measure.at) for own in (first, second))
+                self.take_size(measure, 2**16 - 1, *distances)
             elif measure.kind == "rises":
                 f.add(total, (step > 0).to(total.type))
             else:

@@ -82,7 +82,7 @@ class Keys:
     @property
     def are_uniform(self) -> bool:
         """Whether the sample is an array of plain numbers, which a loop or the walker itself can index."""
-        return _are_uniform(self.inputs, self._features)
+        return _are_uniform(self.inputs)
 
     @property
     def in_place(self) -> bool:
@@ -192,7 +192,7 @@ def choose_keys(trees: Sequence[Tree], inputs: Inputs, traits: Traits) -> Iterat
     def keys(decimals: Decimals | None) -> Keys:
         count = len(inputs.features)
         places = np.unique(forms * count + indices)
-        if _are_uniform(inputs, used):
+        if _are_uniform(inputs):
             places = (np.unique(forms)[:, np.newaxis] * count + np.arange(count)).ravel()
         order = [(_FORMS[place // count], place % count) for place in places.tolist()]
         roles = np.searchsorted(places, forms * count + indices)
@@ -227,8 +227,9 @@ def _limits(
     return np.array(list(map(limit, splits, features)), dtype=np.int64), joined
 
 
-def _are_uniform(inputs: Inputs, used: Sequence[Feature]) -> bool:
-    return inputs.is_array and not any(feature.is_category or feature.missing for feature in used)
+def _are_uniform(inputs: Inputs) -> bool:
+    """Unread features count too, since a loop over the array gives each a key."""
+    return inputs.is_array and not any(own.is_category or own.missing for own in inputs.features)
 
 
 def _is_biased(used: Sequence[Feature]) -> bool:
